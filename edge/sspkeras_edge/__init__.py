@@ -1,0 +1,1 @@
+"""Sound speed profiles on board: NumPy in and out, no TensorFlow."""

@@ -1,0 +1,114 @@
+"""Surface values around a position: the one form in which SST and sea level reach a model."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import wrap_longitude
+from sspkeras_edge.times import DAY, match_periods
+
+SIDE = 5
+REACH = SIDE // 2
+OFFSETS = np.arange(-REACH, REACH + 1)
+SST_RANGE = (-3.0, 40.0)  # degrees Celsius
+SEA_LEVEL_RANGE = (-3.0, 3.0)  # metres of absolute dynamic topography
+STALE_DAYS = 3.0
+OLDEST_DAYS = 120.0  # older fields are not used at all
+
+
+@dataclass(frozen=True)
+class Stencils:
+    """The 5 x 5 one-degree cells centred on the cell that holds each position.
+
+    `values` is (position, south to north, west to east), NaN where missing. `age` is days since
+    the field's period ended, negative within it. `period` is its length in days; 0 marks a reading
+    at the position itself, held in the centre cell.
+    """
+
+    values: np.ndarray
+    age: np.ndarray
+    period: np.ndarray
+
+    @classmethod
+    def missing(cls, count: int) -> Self:
+        values = np.full((count, SIDE, SIDE), np.nan, np.float32)
+        return cls(values, np.zeros(count, np.float32), np.zeros(count, np.float32))
+
+    @classmethod
+    def of_readings(cls, readings: np.ndarray) -> Self:
+        """One value at each position, which a model takes as a uniform anomaly."""
+        stencils = cls.missing(len(readings))
+        stencils.values[:, REACH, REACH] = readings
+        return stencils
+
+    @property
+    def usable(self) -> np.ndarray:
+        """Whether each position has a value in its own cell or one that touches it."""
+        return np.isfinite(self.values[:, 1:-1, 1:-1]).any(axis=(1, 2))
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Stencils":
+        return Stencils(self.values[rows], self.age[rows], self.period[rows])
+
+    def __setitem__(self, rows: slice | np.ndarray, other: "Stencils") -> None:
+        self.values[rows], self.age[rows], self.period[rows] = other.values, other.age, other.period
+
+    def model_inputs(self, name: str) -> dict[str, np.ndarray]:
+        """The graph's inputs for the field `sst` or `sea_level`."""
+        present = np.isfinite(self.values)
+        return {
+            name: np.where(present, self.values, np.float32(0)),
+            f"{name}_mask": present.astype(np.float32),
+            f"{name}_age": self.age,
+            f"{name}_period": self.period,
+        }
+
+
+@dataclass(frozen=True)
+class SurfaceGrid:
+    """A field on whole-degree cells, for one or more periods in rising order.
+
+    `values` is float32 (period, south to north, west to east), NaN where missing. `south` and
+    `west` are the first cell's edges. A period runs from `start` up to, not including, `end`.
+    """
+
+    south: int
+    west: int
+    values: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+
+    def stencils(self, latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray) -> Stencils:
+        """For each position, the latest period begun by its time that has a value close by."""
+        result = Stencils.missing(len(latitude))
+        periods = match_periods(self.start, time)
+        waiting = np.flatnonzero(periods >= 0)
+        while waiting.size:
+            period = periods[waiting]
+            found = Stencils(
+                self._cells(period, latitude[waiting], longitude[waiting]),
+                (time[waiting] - self.end[period]) / DAY,
+                (self.end[period] - self.start[period]) / DAY,
+            )
+            recent, usable = found.age <= OLDEST_DAYS, found.usable
+            result[waiting[recent & usable]] = found[recent & usable]
+            waiting = waiting[recent & ~usable & (period > 0)]
+            periods[waiting] -= 1
+        return result
+
+    def _cells(self, period: np.ndarray, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+        _, height, width = self.values.shape
+        rows = np.floor(latitude).astype(int)[:, None, None] + (OFFSETS[:, None] - self.south)
+        columns = np.floor(longitude).astype(int)[:, None, None] + (OFFSETS - self.west)
+        columns = wrap_longitude(columns, west=0)
+        inside = (rows >= 0) & (rows < height) & (columns < width)
+        cells = self.values[period[:, None, None], rows % height, columns % width]
+        return np.where(inside, cells, np.float32(np.nan))
+
+
+def check_sst(degrees: float) -> None:
+    low, high = SST_RANGE
+    if not low <= degrees <= high:
+        hint = "; is it in kelvin?" if 270 <= degrees <= 315 else ""
+        raise InputError(f"SST {degrees:g} is not between {low:g} and {high:g} Celsius{hint}")

@@ -1,0 +1,54 @@
+"""The shore distribution. It carries the on-board package too, so one install gives everything."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="sspkeras",
+    version="0.1.0",
+    description="Ocean sound speed profiles from satellite sea-surface temperature",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=[
+        *find_packages(include=["sspkeras", "sspkeras.*"]),
+        *find_packages("edge"),
+        "sspkeras.configs",
+    ],
+    package_dir={"sspkeras_edge": "edge/sspkeras_edge", "sspkeras.configs": "configs"},
+    package_data={"": ["py.typed", "*.yaml", "*.jinja", "data/*", "templates/*"]},
+    install_requires=[
+        "ai-edge-litert>=2.4",
+        "cf-xarray>=0.10",
+        "click>=8.2",
+        "cmocean>=4",
+        "ctd>=1.5",
+        "dask[distributed]>=2025.1",
+        "gsw>=3.6.19",
+        "jinja2>=3.1",
+        "keras>=3.16,<4",
+        "matplotlib>=3.9",
+        "netCDF4>=1.7",
+        "numpy>=2",
+        "pandas>=2.2",
+        "pydantic>=2.7",
+        "pyyaml>=6",
+        "requests>=2.32",
+        "rich>=13",
+        "scipy>=1.13",
+        "tensorflow>=2.22,<2.23",
+        "tensorflow-model-optimization>=0.8.1",
+        "tensorflow-serving-api>=2.21",
+        "tf-keras>=2.22,<2.23",
+        "xarray>=2025.1",
+    ],
+    extras_require={
+        "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
+        "modem": ["pyserial>=3.5"],
+        "test": ["build", "hypothesis", "mypy", "pyserial>=3.5", "pytest", "pytest-xdist", "ruff"],
+    },
+    entry_points={
+        "console_scripts": [
+            "sspkeras = sspkeras.cli:main",
+            "sspkeras-edge = sspkeras_edge.cli:main",
+        ]
+    },
+)

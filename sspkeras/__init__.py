@@ -1,0 +1,1 @@
+"""Sound speed profiles from satellite SST: the shore library."""

@@ -1,0 +1,9 @@
+"""The `sspkeras` program."""
+
+from sspkeras_edge.cli.group import Commands
+
+main = Commands(
+    __name__,
+    ("predict", "init", "fetch", "train", "evaluate", "export", "pack", "inspect"),
+    help="Estimate ocean sound speed profiles from satellite sea-surface temperature.",
+)
