@@ -1,0 +1,156 @@
+"""The YAML file that describes a training run."""
+
+from datetime import date, datetime
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
+
+from sspkeras.levels import DEEPEST, model_levels
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import GLOBE, Box, check_position
+from sspkeras_edge.times import parse_time
+
+Paths = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or [])]
+Quantity = Literal[
+    "temperature", "salinity", "sound_speed", "pressure", "depth",
+    "latitude", "longitude", "time", "sst", "sea_level",
+]  # fmt: skip
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, keys: Any) -> Any:
+        for key in keys if isinstance(keys, dict) else ():
+            if key not in cls.model_fields:
+                close = get_close_matches(str(key).lower(), cls.model_fields, 1)
+                hint = f"; did you mean {close[0]!r}?" if close else ""
+                raise ValueError(f"unknown key {key!r}{hint}")
+        return {} if keys is None else keys
+
+
+class Depth(_Section):
+    max: float = Field(2000, ge=100, le=DEEPEST)
+    step: float | None = Field(None, ge=1, le=100)
+
+    @property
+    def levels(self) -> np.ndarray:
+        return model_levels(self.max, self.step)
+
+
+class Network(_Section):
+    architecture: Literal["compact", "paper"] = "compact"
+    attention: bool = True
+
+
+class Training(_Section):
+    seed: int = Field(0, ge=0, lt=2**31)
+    epochs: int = Field(40, ge=1)
+    batch_size: int = Field(128, ge=1)
+    learning_rate: float = Field(3e-3, gt=0)
+    patience: int = Field(20, ge=1)
+    hold_out: Literal["auto", "time", "float"] = "auto"
+    validation_share: float = Field(0.15, gt=0, le=0.5)
+    validation_from: date | None = None
+    precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
+
+
+class Report(_Section):
+    compare_without_attention: bool = False
+    locations: list[tuple[float, float]] = []
+
+
+class Config(_Section):
+    name: str = "sspkeras model"
+    simulate: bool = False
+    box: tuple[float, float, float, float] | None = None
+    years: tuple[int | date, int | date] | None = None
+    profiles: Paths = []
+    sst: Paths = []
+    sea_level: Paths = []
+    atlas: Paths = []
+    variables: dict[Quantity, str] = {}
+    cast_position: tuple[float, float] | None = None
+    cast_time: datetime | date | None = None
+    start_from: str | None = None
+    depth: Depth = Depth()
+    network: Network = Network()
+    training: Training = Training()
+    report: Report = Report()
+    _folder: Path = PrivateAttr(Path())
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.simulate and (self.profiles or self.sst or not self.box or not self.years):
+            raise ValueError("simulate needs box and years, and takes no profiles or sst")
+        if not self.simulate and not (self.profiles and self.sst):
+            raise ValueError("both profiles and sst must name files")
+        if self.period and self.period[0] >= self.period[1]:
+            raise ValueError("years must be [first, last]")
+        if self.cast_position:
+            check_position(*self.cast_position)
+        _ = self.area
+        return self
+
+    @property
+    def folder(self) -> Path:
+        """What relative paths start from."""
+        return self._folder
+
+    @property
+    def area(self) -> Box:
+        return Box(*self.box) if self.box else GLOBE
+
+    @property
+    def period(self) -> tuple[np.datetime64, np.datetime64] | None:
+        """From the start of the first year or date to the end of the last."""
+        if not self.years:
+            return None
+        first, last = (np.datetime64(str(limit)) for limit in self.years)
+        return first.astype("datetime64[s]"), (last + 1).astype("datetime64[s]")
+
+    @property
+    def time_of_casts(self) -> np.datetime64 | None:
+        return parse_time(self.cast_time.isoformat()) if self.cast_time else None
+
+    def paths(self, key: Literal["profiles", "sst", "sea_level", "atlas"]) -> list[Path]:
+        return [self.folder / Path(path).expanduser() for path in getattr(self, key)]
+
+
+def load_config(path: str | Path, data: str | Path | None = None) -> Config:
+    """Read a config file, or a built-in one by name, such as `demo`."""
+    built_in = files("sspkeras.configs") / f"{Path(path).stem}.yaml"
+    source = built_in if str(path) == Path(path).stem and built_in.is_file() else Path(path)
+    if not source.is_file():
+        raise InputError(f"{path}: no such config file")
+    try:
+        keys = yaml.safe_load(source.read_bytes())
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(keys, dict):
+        cause = "is empty" if keys is None else "must hold `key: value` lines"
+        raise InputError(f"{path}: the config {cause}")
+    try:
+        config = Config.model_validate(keys)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{part}: " for part in first["loc"])
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{path}: {place}{cause}") from None
+    config._folder = Path(data) if data else Path(path).parent
+    return config

@@ -1,0 +1,1 @@
+"""The atlas and the training profiles, made into a seasonal mean and EOFs per cell."""
