@@ -29,6 +29,7 @@ setup(
         "netCDF4>=1.7",
         "numpy>=2",
         "pandas>=2.2",
+        "polars>=1.20",
         "pydantic>=2.7",
         "pyyaml>=6",
         "requests>=2.32",
