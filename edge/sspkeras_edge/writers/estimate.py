@@ -1,0 +1,81 @@
+"""A profile on its way out, and the words that tell it from a measured cast."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sspkeras_edge.acoustics import cut_at
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import wrap_longitude
+from sspkeras_edge.profile import Profile, Status
+
+MARK = "sspkeras estimate"
+FORMAT_VERSION = 1
+DEEPEST = 12000.0  # m: below every trench, and where Kongsberg's sounders want a profile to end
+
+
+@dataclass(frozen=True)
+class Estimate:
+    profile: Profile
+    bottom_depth: float | None = None
+    model: str = ""
+    simulated: bool = False  # the model was trained on simulated data
+
+    def __post_init__(self) -> None:
+        check_bottom_depth(self.bottom_depth)
+        profile = self.profile
+        finite = np.isfinite([profile.sound_speed, profile.sound_speed_std]).all()
+        if profile.status == Status.UNAVAILABLE or not finite:
+            raise InputError(f"there is no estimate for {self.position}")
+
+    @property
+    def position(self) -> str:
+        north, east = self.profile.latitude, wrap_longitude(self.profile.longitude)
+        return (
+            f"{abs(north):.4f} {'S' if north < 0 else 'N'} "
+            f"{abs(east):.4f} {'W' if east < 0 else 'E'}"
+        )
+
+    @property
+    def time(self) -> str:
+        return f"{np.datetime_as_string(self.profile.time, 's')}Z"
+
+    @property
+    def above_seabed(self) -> Profile:
+        """The profile, ending at the bottom depth if it went below it."""
+        if self.bottom_depth is None:
+            return self.profile
+        whole = self.profile
+        depth, speed, std = cut_at(
+            self.bottom_depth, whole.depth, whole.sound_speed, whole.sound_speed_std
+        )
+        return replace(whole, depth=depth, sound_speed=speed, sound_speed_std=std)
+
+    @property
+    def heading(self) -> list[str]:
+        profile = self.profile
+        sst = "no SST" if profile.sst_age is None else f"SST age {profile.sst_age:z.1f} days"
+        return [
+            title(self.model, self.simulated),
+            f"{self.position} at {self.time}",
+            f"Status: {Status(profile.status)}; {sst}; casts used: {profile.casts_used}",
+        ]
+
+
+def title(model: str, simulated: bool) -> str:
+    """The first line of an output. A model's name can't break the line or start a formula."""
+    name = re.sub(r"[^\w .+-]", "_", model, flags=re.ASCII)[:100]
+    parts = [f"{MARK} (not a measurement)"]
+    if name:
+        parts.append(f"model {name}")
+    if simulated:
+        parts.append("trained on SIMULATED data")
+    return " - ".join(parts)
+
+
+def check_bottom_depth(bottom_depth: float | None) -> None:
+    if bottom_depth is not None and not 1 <= bottom_depth <= DEEPEST:
+        raise InputError(
+            f"the bottom depth, {bottom_depth:g} m, is not between 1 and {DEEPEST:g} m"
+        )

@@ -1,0 +1,59 @@
+"""Carrying a profile below the model's last level."""
+
+import numpy as np
+
+from sspkeras_edge.acoustics import cut_at
+from sspkeras_edge.profile import SPEED_RANGE, Profile
+
+_DEEP_SALINITY = 34.9  # g/kg; an error here is nearly all absorbed by the fitted temperature
+_STEPS = 200
+
+
+def to_depth(profile: Profile, bottom_depth: float) -> list[np.ndarray]:
+    """Depth and sound speed from the surface to exactly `bottom_depth`.
+
+    Below the last level the profile keeps its speed and gradient at first, so there is no kink,
+    and turns smoothly into the atlas by 1.5 times that depth. Below the atlas the water stays the
+    same, and only pressure raises the speed.
+    """
+    depth, speed = profile.depth.astype(float), profile.sound_speed.astype(float)
+    join = depth[-1]
+    if bottom_depth <= join:
+        return cut_at(bottom_depth, depth, speed)
+
+    known = (profile.deep_depth > join) & np.isfinite(profile.deep_sound_speed)
+    atlas_depth, atlas_speed = profile.deep_depth[known], profile.deep_sound_speed[known]
+    added = np.geomspace(join, bottom_depth, _STEPS + 1)[1:]
+    added = np.union1d(added, atlas_depth[atlas_depth < bottom_depth])
+    anchors, anchor_speed = np.append(depth[-2:], atlas_depth), np.append(speed[-2:], atlas_speed)
+    uniform = _uniform_water(
+        np.append(anchors, added), anchors[-1], anchor_speed[-1], profile.latitude
+    )
+
+    # Departures from uniform water vary slowly, and so are what is blended.
+    departure = anchor_speed - uniform[: len(anchors)]
+    slope, reach = (departure[1] - departure[0]) / (join - depth[-2]), join / 4
+    extension = departure[1] - slope * reach * np.expm1((join - added) / reach)
+    if len(atlas_depth):
+        along = np.minimum((added - join) / (2 * reach), 1)
+        atlas = np.interp(added, anchors[1:], departure[1:])
+        extension += along**2 * (3 - 2 * along) * (atlas - extension)
+    # Only warm seas pass the cap, far below their floor; sounders refuse a higher speed.
+    added_speed = np.minimum(uniform[len(anchors) :] + extension, SPEED_RANGE[1])
+    return [np.append(depth, added), np.append(speed, added_speed)]
+
+
+def _uniform_water(depth: np.ndarray, at: float, speed: float, latitude: float) -> np.ndarray:
+    """Sound speed at each depth, by TEOS-10, in the one water that has `speed` at depth `at`."""
+    import gsw
+
+    from sspkeras_edge.seawater import pressure_at
+
+    reference = pressure_at(depth=at, latitude=latitude)
+    trials = np.linspace(-2, 40, 43)
+    temperature = np.interp(
+        speed, gsw.sound_speed_t_exact(_DEEP_SALINITY, trials, reference), trials
+    )
+    pressure = pressure_at(depth=depth, latitude=latitude)
+    compressed = gsw.pt_from_t(_DEEP_SALINITY, temperature, reference, pressure)
+    return gsw.sound_speed_t_exact(_DEEP_SALINITY, compressed, pressure)

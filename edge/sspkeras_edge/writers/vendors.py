@@ -1,0 +1,126 @@
+"""Files for sonar and propagation software. Each is thinned, and ends where its reader needs."""
+
+import zlib
+from datetime import datetime
+
+from sspkeras_edge.geo import wrap_longitude
+from sspkeras_edge.profile import Status
+from sspkeras_edge.writers.estimate import DEEPEST, MARK, Estimate, title
+from sspkeras_edge.writers.extension import to_depth
+from sspkeras_edge.writers.thinning import Rows, thin
+
+ASVP_MARK = "SSPKERAS_ESTIMATE"  # a header field can't hold a space
+CARIS_START = "[SVP_VERSION_2]"
+
+
+def kongsberg(estimate: Estimate) -> str:
+    """Always to 12000 m, whatever the bottom depth: the sounder takes nothing shorter."""
+    time, latitude, longitude = _when_and_where(estimate)
+    rows = thin(*to_depth(estimate.profile, DEEPEST))
+    source = f"{ASVP_MARK}_{_basis(estimate).upper().replace(' ', '_')}"
+    header = (
+        f"( SoundVelocity  1.0 0 {time:%Y%m%d%H%M} {latitude:z.8f} {longitude:z.8f} "
+        f"-1 0 0 {source} P {len(rows.depth):04d} )"
+    )
+    return _text([header, *rows.lines()])
+
+
+def caris(estimate: Estimate) -> str:
+    return caris_header(estimate.model, estimate.simulated) + caris_section(estimate)
+
+
+def caris_header(model: str, simulated: bool) -> str:
+    return _text([CARIS_START, title(model, simulated)], "\r\n")
+
+
+def caris_section(estimate: Estimate) -> str:
+    time, latitude, longitude = _when_and_where(estimate)
+    position = f"{_sexagesimal(latitude)} {_sexagesimal(longitude)}"
+    header = f"Section {time:%Y-%j %H:%M:%S} {position} {MARK} {_basis(estimate)}"
+    return _text([header, *_rows(estimate).lines()], "\r\n")
+
+
+def hypack(estimate: Estimate) -> str:
+    time, latitude, longitude = _when_and_where(estimate)
+    header = f"FTP NEW 3 {latitude:z.9f} {longitude:z.9f} {time:%H:%M %m/%d/%Y}"
+    return _text([header, *_rows(estimate).lines()], "\r\n")
+
+
+def mb_system(estimate: Estimate) -> str:
+    """With the header by which mbsvpselect picks a profile: longitude comes first."""
+    time, latitude, longitude = _when_and_where(estimate)
+    rows = _rows(estimate, DEEPEST)
+    header = f"## MB-SVP {time:%Y/%m/%d %H:%M:%S.%f} {longitude:z.9f} {latitude:z.9f}"
+    comments = [*estimate.heading, f"Depth (m) and sound speed (m/s), to {rows.tolerance:g} m/s"]
+    if rows.depth[-1] > (last_level := estimate.profile.depth[-1]):
+        comments.append(f"Below {last_level:g} m: extended by the atlas, then by pressure alone")
+    return _text([header, *(f"# {comment}" for comment in comments), *rows.lines()])
+
+
+def bellhop(estimate: Estimate) -> str:
+    """A run of arrivals that works as it stands. Only the water is estimated."""
+    rows = _rows(estimate)
+    bottom = rows.depth[-1]
+    sediment_speed = rows.sound_speed[-1] * 1.1
+
+    def noted(values: str, note: str) -> str:
+        return f"{values:<32} ! {note}"
+
+    text = _text(
+        [
+            f"'{MARK} {_basis(estimate)}'",
+            noted("1000.0", "frequency (Hz): an example"),
+            noted("1", "media"),
+            noted("'CVW'", "speed linear between rows; vacuum above; attenuation in dB/wavelength"),
+            noted(f"0 0.0 {bottom:.2f}", f"{estimate.position} at {estimate.time}"),
+            *rows.lines(" /"),
+            noted("'A' 0.0", "the seabed and all that follows are examples: set your own"),
+            noted(f"{bottom:.2f} {sediment_speed:.2f} 0.0 1.9 0.8 /", "a sandy half-space"),
+            noted("1", "sources"),
+            noted(f"{min(10, bottom / 10):.2f} /", "source depth (m)"),
+            noted("4", "receiver depths"),
+            noted(f"{bottom * 0.2:.2f} {bottom * 0.8:.2f} /", "first and last (m)"),
+            noted("4", "receiver ranges"),
+            noted(f"{bottom * 0.5e-3:.5f} {bottom * 2e-3:.5f} /", "first and last (km)"),
+            noted("'A'", "arrivals; R for rays, C for transmission loss"),
+            noted("0", "beams: 0 lets BELLHOP choose"),
+            noted("-80.0 80.0 /", "launch angles (degrees from the horizontal)"),
+            noted(f"0.0 {bottom * 1.05:.2f} {bottom * 2.1e-3:.5f}", "step (m); box (m, km)"),
+        ]
+    )
+    return text + bellhop_seal(text.encode())
+
+
+def bellhop_seal(content: bytes) -> str:
+    """A last line that shows whether someone has put their own work into the file."""
+    return f"! checksum {zlib.crc32(content):08x}: once edited, this file is not replaced unasked\n"
+
+
+def _rows(estimate: Estimate, default_depth: float | None = None) -> Rows:
+    bottom = estimate.bottom_depth or default_depth or float(estimate.profile.depth[-1])
+    return thin(*to_depth(estimate.profile, bottom))
+
+
+def _when_and_where(estimate: Estimate) -> tuple[datetime, float, float]:
+    profile = estimate.profile
+    time = profile.time.astype("datetime64[s]").item()
+    return time, float(profile.latitude), wrap_longitude(float(profile.longitude))
+
+
+def _basis(estimate: Estimate) -> str:
+    return f"{Status(estimate.profile.status)}{' simulated' if estimate.simulated else ''}"
+
+
+def _sexagesimal(degrees: float) -> str:
+    """Rounded once, before it is split, so that seconds never read 60.
+
+    >>> _sexagesimal(-0.5), _sexagesimal(12.9999999)
+    ('-0:30:00.00', '13:00:00.00')
+    """
+    hundredths = round(degrees * 360_000)
+    minutes, rest = divmod(abs(hundredths), 6000)
+    return f"{'-' if hundredths < 0 else ''}{minutes // 60}:{minutes % 60:02d}:{rest / 100:05.2f}"
+
+
+def _text(lines: list[str], newline: str = "\n") -> str:
+    return newline.join(lines) + newline

@@ -1,0 +1,61 @@
+"""One estimate as a picture, with its band and its depth error by beam angle."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sspkeras_edge.acoustics import depth_error_std, ducts
+from sspkeras_edge.profile import Profile
+from sspkeras_edge.writers.estimate import Estimate
+
+_Z_90 = 1.645
+_UPPER_OCEAN = 300.0  # m: where most of the structure and the doubt are
+_SURVEY_LIMIT = 0.25  # percent of depth
+_BLUE, _GREY = "#14568c", "#555555"
+
+
+def write_png(estimate: Estimate, path: Path) -> None:
+    profile = estimate.above_seabed
+    bottom = float(profile.depth[-1])
+    figure = Figure(figsize=(10, 7), layout="constrained")
+    deep = bottom > 1.5 * _UPPER_OCEAN
+    panels = figure.subplot_mosaic([["whole", "upper" if deep else "error"], ["whole", "error"]])
+    _draw_profile(panels["whole"], profile, bottom)
+    panels["whole"].legend(loc="best")
+    if deep:
+        _draw_profile(panels["upper"], profile, _UPPER_OCEAN)
+    _draw_depth_error(panels["error"], estimate.profile, bottom)
+    title, place, basis = estimate.heading
+    figure.suptitle(f"{title}\n{place}\n{basis}", fontsize=11)
+    figure.savefig(path, format="png", dpi=130, metadata={"Software": None, "Title": title})
+
+
+def _draw_profile(axes: Axes, profile: Profile, bottom: float) -> None:
+    shown = slice(int(np.searchsorted(profile.depth, bottom)) + 1)
+    depth, speed = profile.depth[shown], profile.sound_speed[shown]
+    band = _Z_90 * profile.sound_speed_std[shown]
+    axes.plot(speed, depth, color=_BLUE, label="Estimate")
+    axes.fill_betweenx(
+        depth, speed - band, speed + band, color=_BLUE, alpha=0.22, lw=0, label="90% interval"
+    )
+    layer, axis = ducts(profile.depth, profile.sound_speed)
+    for name, level, style in (("Sonic layer depth", layer, "--"), ("Channel axis", axis, ":")):
+        if 0 < level < bottom:
+            axes.axhline(level, color=_GREY, lw=1, ls=style, label=f"{name}, {level:g} m")
+    axes.set(ylim=(bottom, 0), xlabel="Sound speed (m/s)", ylabel="Depth (m)")
+    axes.ticklabel_format(useOffset=False)
+    axes.grid(alpha=0.25)
+
+
+def _draw_depth_error(axes: Axes, profile: Profile, bottom: float) -> None:
+    angle = np.arange(0.0, 70.1, 0.5)
+    percent = 100 * _Z_90 * depth_error_std(profile, angle, bottom_depth=bottom)
+    axes.fill_between(angle, percent, color=_BLUE, alpha=0.22, lw=0, label="90% of soundings")
+    axes.plot(angle, percent, color=_BLUE)
+    axes.axhline(_SURVEY_LIMIT, color=_GREY, lw=1, ls="-.", label=f"{_SURVEY_LIMIT}% of depth")
+    axes.set(xlim=(0, 70), xlabel="Beam angle from the vertical (degrees)")
+    axes.set(ylim=(0, None), ylabel=f"Depth error (% of {bottom:g} m)")
+    axes.legend(loc="best")
+    axes.grid(alpha=0.25)
