@@ -1,0 +1,50 @@
+"""Writing to the vehicle's state folder, which several processes may share."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sspkeras_edge.files import _sync, write_atomically
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Be the folder's only writer. Makes it if need be, and clears what killed writers left."""
+    import fcntl  # POSIX only, and the shore package imports this one on Windows too
+
+    _make(folder)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        for leftover in folder.glob(".*.partial*"):
+            leftover.unlink(missing_ok=True)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _make(folder: Path) -> None:
+    """Each new folder is synced, or a power cut could take it and the synced files inside."""
+    if not folder.is_dir():
+        _make(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent, os.O_RDONLY)
+
+
+def write_note(path: Path, **facts: object) -> None:
+    with exclusive(path.parent):
+        write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **facts}).encode())
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    """What `write_note` saved; nothing, if the file is absent, damaged or of another version."""
+    with suppress(FileNotFoundError, ValueError):
+        note = json.loads(path.read_bytes())
+        if isinstance(note, dict) and note.get("format_version") == FORMAT_VERSION:
+            return note
+    return {}

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--sst", required=True, metavar="FILES", help="SST: a file, folder or glob.")
+@click.option("--sea-level", metavar="FILES", help="Sea level, to send as well.")
+@click.option("--at", required=True, metavar="LAT,LON", help="The middle of the square.")
+@click.option("--time", metavar="T", help="Send the latest fields begun by then.  [default: now]")
+@click.option(
+    "--bytes",
+    "size",
+    default=50,
+    show_default=True,
+    help="Most bytes: 50 is one credit, 270 fills a 9602 or 9603, 1890 a 9523.",
+)
+@click.option("--cells", type=int, help="The square's side.  [default: the largest within 0.10 C]")
+@click.option("--key-file", type=Path, help="The shared key.  [default: $SSPKERAS_KEY, if set]")
+@click.option("--out", type=Path, help="A .sbd or .hex file.  [default: print hex]")
+@click.option("--rockblock", metavar="IMEI", help="Send it, as $ROCKBLOCK_USERNAME and _PASSWORD.")
+@click.option("--flush", is_flag=True, help="With --rockblock: first drop ALL queued messages.")
+def command(
+    sst: str,
+    sea_level: str | None,
+    at: str,
+    time: str | None,
+    size: int,
+    cells: int | None,
+    key_file: Path | None,
+    out: Path | None,
+    rockblock: str | None,
+    flush: bool,
+) -> None:
+    """Pack the SST around a position into one satellite message."""
+    from sspkeras.link import pack, send_rockblock
+    from sspkeras.link.packing import TARGET_ERROR
+    from sspkeras_edge.errors import InputError
+    from sspkeras_edge.files import write_atomically
+    from sspkeras_edge.geo import parse_position
+    from sspkeras_edge.seal import read_key
+    from sspkeras_edge.stencil import STALE_DAYS
+    from sspkeras_edge.times import DAY, now, parse_time
+
+    if out and out.suffix.lower() not in (".sbd", ".hex"):
+        raise InputError(f"{out}: a packet's file must end in .sbd or .hex")
+    if flush and not rockblock:
+        raise InputError("--flush needs --rockblock")
+    moment = now() if time is None else parse_time(time)
+    options = {"size": size, "cells": cells, "key": read_key(key_file)}
+    packed = pack(*parse_position(at), moment, sst=sst, sea_level=sea_level, **options)
+    click.echo(packed, err=not out and not rockblock)  # keeps standard output for the hex alone
+    if packed.errors[0] > TARGET_ERROR + 5e-4:
+        click.echo(f"Warning: the error is above the target of {TARGET_ERROR:.2f} C", err=True)
+    if (age := (moment - packed.packet.header.periods[0].end) / DAY) > STALE_DAYS:
+        click.echo(f"Warning: the latest SST in these files is {age:.0f} days old", err=True)
+    if out:
+        as_hex = out.suffix.lower() == ".hex"
+        write_atomically(out, f"{packed.content.hex()}\n".encode() if as_hex else packed.content)
+    if rockblock:
+        click.echo(f"Queued as message {send_rockblock(packed.content, rockblock, flush=flush)}")
+    elif not out:
+        click.echo(packed.content.hex())

@@ -1,0 +1,192 @@
+"""Chooses the square and the step that make the most of a message's bytes."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import Box, check_position, wrap_longitude
+from sspkeras_edge.packet import (
+    MOST_BYTES,
+    MOST_CELLS,
+    SCALES,
+    STEPS,
+    Header,
+    Packet,
+    Period,
+    cut_square,
+    decode,
+    encode,
+)
+from sspkeras_edge.stencil import OLDEST_DAYS, SIDE, SurfaceGrid
+from sspkeras_edge.times import DAY, Time, match_periods, parse_time
+
+TARGET_ERROR = 0.10  # degrees Celsius, RMS
+WORST_ERROR = 0.5  # past this a packet would mislead a model that trusts its SST
+_LABELS = {"sst": "SST", "sea_level": "sea level"}
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A message, what a vehicle will decode from it, and each field's RMS error (C, then m)."""
+
+    content: bytes
+    packet: Packet
+    errors: tuple[float, ...]
+
+    def __str__(self) -> str:
+        errors = zip(self.errors, ("C", "m"), strict=False)
+        error = " and ".join(f"{error:.3f} {unit}" for error, unit in errors)
+        return f"{len(self.content)} bytes: {self.packet}; RMS error {error}"
+
+
+class _Field(NamedTuple):
+    south: int
+    west: int
+    values: np.ndarray
+    period: Period
+
+    def square(self, south: int, west: int, side: int) -> np.ndarray:
+        return cut_square(self.values, south - self.south, west - self.west, side)
+
+
+def pack(
+    latitude: float,
+    longitude: float,
+    time: Time,
+    *,
+    sst: Any,
+    sea_level: Any = None,
+    **options: Any,
+) -> Packed:
+    """A packet from surface files (each a file, folder or glob). Options are `fit_packet`'s."""
+    from sspkeras.sources import open_surface
+
+    check_position(latitude, longitude)
+    time = parse_time(time)
+    box = Box(latitude, latitude, longitude, longitude)
+    box = box.widened((options.get("cells") or MOST_CELLS) / 2 + SIDE)
+    grids = {}
+    for field, files in (("sst", sst), ("sea_level", sea_level)):
+        if files:
+            archive = open_surface(files, field)
+            start = archive.start[_latest(archive.start, archive.end, time, field)]
+            grids[field] = archive.grid(box, start, start)
+    return fit_packet(latitude, longitude, time, **grids, **options)
+
+
+def fit_packet(
+    latitude: float,
+    longitude: float,
+    time: Time,
+    *,
+    sst: SurfaceGrid,
+    sea_level: SurfaceGrid | None = None,
+    size: int = 50,
+    cells: int | None = None,
+    key: bytes | None = None,
+) -> Packed:
+    """The latest fields begun by `time`, in at most `size` bytes, at the finest step that fits.
+
+    `cells` is the square's side: by default the largest with an SST error within TARGET_ERROR.
+    """
+    check_position(latitude, longitude)
+    if not 1 <= size <= MOST_BYTES:
+        raise InputError(f"a packet holds at most {MOST_BYTES} bytes, and {size} were asked for")
+    if cells is not None and not 1 <= cells <= MOST_CELLS:
+        raise InputError(f"a packet is 1 to {MOST_CELLS} cells on a side, not {cells}")
+    fields = [
+        _field_at(grid, latitude, longitude, parse_time(time), name)
+        for name, grid in (("sst", sst), ("sea_level", sea_level))
+        if grid is not None
+    ]
+
+    @cache
+    def square(side: int) -> tuple[int, int, np.ndarray]:
+        south = min(max(math.floor(latitude - (side - 1) / 2), -90), 90 - side)
+        west = int(wrap_longitude(math.floor(longitude - (side - 1) / 2)))
+        return south, west, np.array([field.square(south, west, side) for field in fields])
+
+    @cache
+    def message(side: int, step: int) -> bytes:
+        south, west, values = square(side)
+        header = Header(south, west, side, step, tuple(field.period for field in fields))
+        return encode(Packet(header, values), key)
+
+    def target_step(side: int) -> int:
+        values = square(side)[2][0]
+        return next(step for step in STEPS[::-1] if _sst_error(values, step) <= TARGET_ERROR)
+
+    def too_large(side: int) -> bool:
+        return len(message(side, target_step(side))) > size
+
+    side = cells or SIDE
+    if cells is None:
+        everything = np.isfinite(square(MOST_CELLS)[2]).sum()
+        sides = range(SIDE, MOST_CELLS + 1)
+        enough = bisect_left(sides, everything, key=lambda s: np.isfinite(square(s)[2]).sum())
+        side += max(_first(too_large, sides[: enough + 1]) - 1, 0)
+    if np.isnan(square(side)[2]).all(axis=(1, 2)).any():
+        raise InputError(f"{side} x {side} cells there hold no data; give more --cells")
+
+    # Size falls with the step only on the whole, so look a little past where it first fits.
+    first = bisect_left(STEPS, True, key=lambda step: len(message(side, step)) <= size)
+    candidates = {*STEPS[max(first - 3, 0) : first + 3], target_step(side)}
+    fitting = [step for step in sorted(candidates) if len(message(side, step)) <= size]
+    values = square(side)[2]
+    best = min(fitting, key=lambda step: _sst_error(values[0], step) > TARGET_ERROR, default=None)
+    if best is None or _sst_error(values[0], best) > WORST_ERROR:
+        raise InputError(
+            f"{side} x {side} cells do not fit {size} bytes with an error under {WORST_ERROR} C; "
+            "give more --bytes or fewer --cells"
+        )
+    packet = decode(message(side, best), key)
+    errors = np.sqrt(np.nanmean((packet.values - values) ** 2, axis=(1, 2)))
+    return Packed(message(side, best), packet, tuple(errors.tolist()))
+
+
+def _first(is_past: Callable[[int], bool], sides: range) -> int:
+    """Bisection that starts from the small end, where encoding is quick."""
+    high = 8
+    while high < len(sides) and not is_past(sides[high]):
+        high *= 2
+    return bisect_left(sides, True, hi=min(high, len(sides)), key=is_past)
+
+
+def _sst_error(values: np.ndarray, step: int) -> float:
+    present = values[np.isfinite(values)]
+    rounded = SCALES[0].levels(step)[SCALES[0].quantise(present, step)]
+    return float(np.sqrt(np.mean((rounded - present) ** 2)))
+
+
+def _latest(start: np.ndarray, end: np.ndarray, time: np.datetime64, name: str) -> int:
+    index = int(match_periods(start, time))
+    if index < 0 or (time - end[index]) / DAY > OLDEST_DAYS:
+        raise InputError(
+            f"the {_LABELS[name]} runs from {start[0]} to {end[-1]}, "
+            f"and has nothing for {time} or the {OLDEST_DAYS:g} days before"
+        )
+    return index
+
+
+def _field_at(
+    grid: SurfaceGrid, latitude: float, longitude: float, time: np.datetime64, name: str
+) -> _Field:
+    index = _latest(grid.start, grid.end, time, name)
+    # To the nearest midnight; noon goes back, so that a field is never dated later than it is.
+    first, last = (
+        math.ceil(int(edge[index].astype("datetime64[s]").astype(int)) / 86400 - 0.5)
+        for edge in (grid.start, grid.end)
+    )
+    field = _Field(grid.south, grid.west, grid.values[index], Period(first, max(last - first, 1)))
+    if np.isnan(field.square(math.floor(latitude) - 1, math.floor(longitude) - 1, 3)).all():
+        raise InputError(
+            f"the {_LABELS[name]} of {field.period} has no value at or beside "
+            f"{latitude:g},{longitude:g}: is that on land, or outside the files' area?"
+        )
+    return field
