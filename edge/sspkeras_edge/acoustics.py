@@ -90,20 +90,15 @@ def depth_error(
     in `measured` are bridged and its first value is held up to the surface. The result is NaN
     where it starts below 25 m or doesn't reach the seabed, or where a ray turns.
     """
-    depth, estimated = np.asarray(depth, float), np.asarray(estimated, float)
-    measured = _bridged(depth, np.asarray(measured, float))
-    if bottom_depth is not None:
-        if not depth[0] < bottom_depth <= depth[-1]:
-            raise InputError(f"the bottom depth, {bottom_depth:g} m, is outside the profiles")
-        depth, estimated, measured = cut_at(bottom_depth, depth, estimated, measured)
-    snell = _snell_constant(measured, angle)
-    spare_time = _trace(depth, measured, snell).time - _trace(depth, estimated, snell).time
-    error = spare_time * estimated * _cosine(estimated, snell)
-    fraction = error[:, 1:] / (depth[1:] - depth[0])
-    if bottom_depth is not None:
-        return fraction[:, -1]
-    seabed = np.maximum(np.isfinite(measured).sum(1) - 2, 0)
-    return fraction[np.arange(len(fraction)), seabed]
+    depth = np.asarray(depth, float)
+    if bottom_depth is not None and not depth[0] < bottom_depth <= depth[-1]:
+        raise InputError(f"the bottom depth, {bottom_depth:g} m, is outside the profiles")
+    blocks = 1 + np.size(measured) // 100_000  # tracing holds a dozen arrays of a block's size
+    pairs = zip(
+        *(np.array_split(np.asarray(speeds), blocks) for speeds in (estimated, measured)),
+        strict=True,
+    )
+    return np.concatenate([_depth_error(depth, *pair, angle, bottom_depth) for pair in pairs])
 
 
 def depth_error_std(
@@ -142,6 +137,20 @@ def cut_at(bottom_depth: float, depth: np.ndarray, *values: np.ndarray) -> list[
         kept[..., -1] = kept[..., -2] + share * (kept[..., -1] - kept[..., -2])
         cut.append(kept)
     return cut
+
+
+def _depth_error(
+    depth: np.ndarray, estimated: np.ndarray, measured: np.ndarray, angle: float, bottom: Any
+) -> np.ndarray:
+    estimated, measured = estimated.astype(float), _bridged(depth, measured.astype(float))
+    seabed = np.maximum(np.isfinite(measured).sum(1) - 1, 1)
+    if bottom is not None:
+        depth, estimated, measured = cut_at(bottom, depth, estimated, measured)
+        seabed[:] = len(depth) - 1
+    snell = _snell_constant(measured, angle)
+    spare_time = _trace(depth, measured, snell).time - _trace(depth, estimated, snell).time
+    error = spare_time * estimated * _cosine(estimated, snell)
+    return error[np.arange(len(error)), seabed] / (depth[seabed] - depth[0])
 
 
 def _snell_constant(sound_speed: np.ndarray, angle: Any) -> np.ndarray:

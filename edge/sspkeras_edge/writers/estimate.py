@@ -28,6 +28,8 @@ class Estimate:
         finite = np.isfinite([profile.sound_speed, profile.sound_speed_std]).all()
         if profile.status == Status.UNAVAILABLE or not finite:
             raise InputError(f"there is no estimate for {self.position}")
+        if len(profile.depth) < 2:
+            raise InputError("a profile needs at least two depths; use a smaller step")
 
     @property
     def position(self) -> str:

@@ -25,14 +25,16 @@ def to_depth(profile: Profile, bottom_depth: float) -> list[np.ndarray]:
     atlas_depth, atlas_speed = profile.deep_depth[known], profile.deep_sound_speed[known]
     added = np.geomspace(join, bottom_depth, _STEPS + 1)[1:]
     added = np.union1d(added, atlas_depth[atlas_depth < bottom_depth])
-    anchors, anchor_speed = np.append(depth[-2:], atlas_depth), np.append(speed[-2:], atlas_speed)
+    span = np.array([0.98, 1]) * join  # for the gradient: one fine step would give only noise
+    anchors = np.append(span, atlas_depth)
+    anchor_speed = np.append(np.interp(span, depth, speed), atlas_speed)
     uniform = _uniform_water(
         np.append(anchors, added), anchors[-1], anchor_speed[-1], profile.latitude
     )
 
     # Departures from uniform water vary slowly, and so are what is blended.
     departure = anchor_speed - uniform[: len(anchors)]
-    slope, reach = (departure[1] - departure[0]) / (join - depth[-2]), join / 4
+    slope, reach = (departure[1] - departure[0]) / (join - span[0]), join / 4
     extension = departure[1] - slope * reach * np.expm1((join - added) / reach)
     if len(atlas_depth):
         along = np.minimum((added - join) / (2 * reach), 1)

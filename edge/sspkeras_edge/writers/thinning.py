@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 TOLERANCE = 0.02  # m/s, the rounding to two decimals included
-MOST_ROWS = 999  # Kongsberg's limit, the tightest
+MOST_ROWS = 570  # what Kongsberg's older sounders take; the newer ones take 1000
 _ROUNDING = 0.005
 
 

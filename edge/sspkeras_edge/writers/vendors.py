@@ -58,7 +58,11 @@ def mb_system(estimate: Estimate) -> str:
 
 
 def bellhop(estimate: Estimate) -> str:
-    """A run of arrivals that works as it stands. Only the water is estimated."""
+    """A run of arrivals that works as it stands. Only the water is estimated.
+
+    The receivers are near enough to be reached by steep rays: in a duct's shadow, BELLHOP's
+    arrivals come from very wide beams and their times are rough.
+    """
     rows = _rows(estimate)
     bottom = rows.depth[-1]
     sediment_speed = rows.sound_speed[-1] * 1.1
@@ -81,11 +85,11 @@ def bellhop(estimate: Estimate) -> str:
             noted("4", "receiver depths"),
             noted(f"{bottom * 0.2:.2f} {bottom * 0.8:.2f} /", "first and last (m)"),
             noted("4", "receiver ranges"),
-            noted(f"{bottom * 0.5e-3:.5f} {bottom * 2e-3:.5f} /", "first and last (km)"),
+            noted(f"{bottom * 0.25e-3:.5f} {bottom * 1e-3:.5f} /", "first and last (km)"),
             noted("'A'", "arrivals; R for rays, C for transmission loss"),
             noted("0", "beams: 0 lets BELLHOP choose"),
             noted("-80.0 80.0 /", "launch angles (degrees from the horizontal)"),
-            noted(f"0.0 {bottom * 1.05:.2f} {bottom * 2.1e-3:.5f}", "step (m); box (m, km)"),
+            noted(f"0.0 {bottom * 1.05:.2f} {bottom * 1.05e-3:.5f}", "step (m); box (m, km)"),
         ]
     )
     return text + bellhop_seal(text.encode())
