@@ -1,0 +1,73 @@
+"""Opening NetCDF lazily, and unpacking only the values that are read."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from sspkeras.sources.inputs import Source
+from sspkeras_edge.errors import InputError
+
+_LIBRARY_LOCK = threading.RLock()  # the NetCDF library isn't thread-safe, even for opening
+
+warnings.filterwarnings("ignore", "variable '.*' has multiple fill values", xr.SerializationWarning)
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[xr.Dataset]:
+    """The source undecoded, since providers' time axes often make xarray's decoding raise."""
+    if not isinstance(source, Path):
+        yield source
+        return
+    with _LIBRARY_LOCK:
+        if source.stat().st_size == 0:
+            raise InputError(f"{source}: the file is empty")
+        try:
+            dataset = xr.open_dataset(
+                source, engine="netcdf4", decode_cf=False, cache=False, create_default_indexes=False
+            )
+        except PermissionError:
+            raise
+        except OSError:
+            raise InputError(f"{source}: not a NetCDF file, or cut short") from None
+        with dataset:
+            _check_whole(source, dataset)
+            dataset.encoding["source"] = str(source)
+            try:
+                yield dataset
+            except RuntimeError as error:
+                raise InputError(f"{source}: the file is damaged ({error})") from None
+
+
+def _check_whole(path: Path, dataset: xr.Dataset) -> None:
+    """Classic NetCDF has no length check: the library reads zeros past a cut."""
+    classic = not any("zlib" in variable.encoding for variable in dataset.variables.values())
+    if classic and path.stat().st_size < dataset.nbytes:
+        raise InputError(f"{path}: the file is cut short")
+
+
+def numbers(variable: xr.Variable) -> np.ndarray:
+    """Unpacked floats, NaN where missing."""
+    decoded = xr.decode_cf(xr.Dataset({"_": variable}), decode_times=False, decode_coords=False)
+    values = decoded.variables["_"].values
+    return values if values.dtype.kind == "f" else values.astype(float)
+
+
+def text(variable: xr.Variable, dims: tuple) -> xr.Variable:
+    """Stripped strings. A last axis that is not among `dims` runs over characters."""
+    values, kept = variable.values, variable.dims
+    if values.dtype == "S1" and kept and kept[-1] not in dims:
+        values, kept = np.ascontiguousarray(values).view(f"S{values.shape[-1]}")[..., 0], kept[:-1]
+    if values.dtype.kind == "f":  # whole numbers that xarray's masking has made floats
+        values = np.where(np.isnan(values), "", np.nan_to_num(values).astype(int).astype(str))
+    elif values.dtype.kind == "O":
+        cells = [b"" if cell != cell else cell for cell in values.ravel()]
+        values = np.array(cells).reshape(values.shape)
+    if values.dtype.kind == "S":  # each byte as its Latin-1 character, much faster than decoding
+        codes = np.ascontiguousarray(values).reshape(-1).view(np.uint8).astype(np.uint32)
+        values = codes.view(f"U{values.itemsize}").reshape(values.shape)
+    return xr.Variable(kept, np.strings.strip(values.astype(str)))

@@ -1,0 +1,227 @@
+"""Profiles from any mix of files: on common depths for training, or as sampled."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from sspkeras.parallel import map_chunks
+from sspkeras.sources import argo, text_casts
+from sspkeras.sources.inputs import (
+    NETCDF_ENDINGS,
+    Files,
+    Source,
+    Unsuitable,
+    expand,
+    is_netcdf,
+    label,
+    warn_passed_over,
+)
+from sspkeras.sources.levels import on_levels
+from sspkeras.sources.netcdf import opened
+from sspkeras.sources.profile_collections import read_collection
+from sspkeras.sources.profile_grids import GriddedProfiles, is_gridded
+from sspkeras.sources.samples import Period, Samples, placed, with_sound_speed
+from sspkeras.sources.variables import Contents
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import Box, wrap_longitude
+from sspkeras_edge.profile import Cast
+
+MOST_VALUES = 1_000_000_000  # profiles times depths: 4 GB
+_ADVICE = {
+    "no position": "give one as an option, or as cast_position in the config",
+    "no time": "give one as an option, or as cast_time in the config",
+}
+
+
+def read_profiles(
+    files: Files,
+    *,
+    depth: np.ndarray,
+    box: Box | None = None,
+    period: Period | None = None,
+    variables: Mapping[str, str] | None = None,
+    position: tuple[float, float] | None = None,
+    time: np.datetime64 | None = None,
+) -> xr.Dataset:
+    """`sound_speed(profile, depth)` in m/s at rising depths in metres, NaN where not measured.
+
+    Casts come in the order of the files, then gridded cells. `period` excludes its end.
+    `position` and `time` serve casts that have none. `attrs["rejected"]` counts, by reason,
+    the profiles left out.
+    """
+    depth = np.asarray(depth, float)
+    if depth.ndim != 1 or not depth.size or not (np.diff(depth) > 0).all() or depth[0] < 0:
+        raise InputError("depths must be metres below the surface, in rising order")
+    reading = _Reading(files, variables or {}, position, time, box, period)
+    tables, speeds, count = [], [], 0
+    for table, speed, rejected in map_chunks(partial(_interpolated, depth), reading.samples()):
+        reading.rejected += rejected
+        tables.append(table)
+        speeds.append(speed)
+        if (count := count + len(speed)) * len(depth) > MOST_VALUES:
+            raise InputError(
+                f"over {count:,} profiles at {len(depth):,} depths won't fit in memory; "
+                "choose a smaller box, fewer years or a larger depth step"
+            )
+    reading.finish(count)
+
+    about = {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
+    kept = ~_repeats(about)
+    reading.rejected += Counter(duplicate=int(count - kept.sum()))
+    sound_speed = np.empty((kept.sum(), len(depth)), np.float32)
+    row = filled = 0
+    speeds.reverse()
+    while speeds:  # freeing each part as it is copied halves the peak
+        part = speeds.pop()
+        part, row = part[kept[row : row + len(part)]], row + len(part)
+        sound_speed[filled : filled + len(part)] = part
+        filled += len(part)
+    units = {
+        "surface_temperature": "degC",
+        "latitude": "degrees_north",
+        "longitude": "degrees_east",
+    }
+    each = {
+        key: ("profile", values[kept], {"units": units[key]} if key in units else {})
+        for key, values in about.items()
+        if key not in ("file", "checksum")
+    }
+    described = {"units": "m s-1", "standard_name": "speed_of_sound_in_sea_water"}
+    return xr.Dataset(
+        {"sound_speed": (("profile", "depth"), sound_speed, described), **each},
+        coords={"depth": ("depth", depth, {"units": "m", "positive": "down"})},
+        attrs={"rejected": dict(reading.rejected.most_common())},
+    )
+
+
+def read_casts(
+    files: Files, *, position: tuple[float, float] | None = None, time: np.datetime64 | None = None
+) -> list[Cast]:
+    """Every cast, as sampled. `position` and `time` serve casts that have none."""
+    reading = _Reading(files, {}, position, time)
+    casts: dict[tuple, Cast] = {}
+    for _, samples in reading.samples():
+        if "sound_speed" not in samples.values or "depth" not in samples.values or samples.gridded:
+            samples = with_sound_speed(samples)
+        samples = samples.keeping(
+            np.isfinite(samples.values["depth"] + samples.values["sound_speed"])
+        )
+        samples.refuse(np.bincount(samples.profile, minlength=len(samples.time)) == 0, "no samples")
+        reading.rejected += samples.rejected()
+        edges = samples.profile.searchsorted(np.arange(len(samples.time) + 1))
+        for n in np.flatnonzero(samples.refusal == ""):
+            depth, speed = (
+                samples.values[k][edges[n] : edges[n + 1]] for k in ("depth", "sound_speed")
+            )
+            place = float(samples.latitude[n]), float(wrap_longitude(samples.longitude[n]))
+            cast = Cast(*place, samples.time[n], depth.astype(float), speed.astype(float))
+            casts.setdefault(
+                (cast.time, cast.depth.tobytes(), cast.sound_speed.tobytes(), place), cast
+            )
+    reading.finish(len(casts))
+    return list(casts.values())
+
+
+@dataclass
+class _Reading:
+    """Goes through the files, and keeps account of what is left out."""
+
+    files: Files
+    named: Mapping[str, str]
+    position: tuple[float, float] | None
+    time: np.datetime64 | None
+    box: Box | None = None
+    period: Period | None = None
+    rejected: Counter[str] = field(default_factory=Counter)
+    unsuitable: list[Unsuitable] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.sources = expand(self.files, (*NETCDF_ENDINGS, *text_casts.ENDINGS))
+        self.grids = GriddedProfiles(self.box, self.period, self.named)
+
+    def samples(self) -> Iterator[tuple[int, Samples]]:
+        """Batches of wanted profiles, each with the number of its file."""
+        for number, source in enumerate(self.sources):
+            try:
+                for samples in self._read(source):
+                    yield number, placed(samples, self.position, self.time, self.box, self.period)
+            except Unsuitable as problem:
+                self.unsuitable.append(problem)
+        for number, samples in enumerate(self.grids.read(), len(self.sources)):
+            yield number, samples
+        self.unsuitable += self.grids.unsuitable.values()
+
+    def _read(self, source: Source) -> Iterator[Samples]:
+        if not isinstance(source, xr.Dataset) and not is_netcdf(source):
+            yield from text_casts.read(source, self.named, self.position, self.time)
+            return
+        with opened(source) as dataset:
+            contents = Contents(dataset, self.named)
+            if argo.is_argo(contents):
+                yield from read_collection(argo.trusted_values(contents))
+            elif is_gridded(contents):
+                self.grids.add(source, contents)
+            else:
+                yield from read_collection(contents)
+
+    def finish(self, usable: int) -> None:
+        if usable:
+            warn_passed_over(self.unsuitable)
+            self.rejected.update(f"files with {problem.reason}" for problem in self.unsuitable)
+            return
+        reasons = (self.rejected + self.grids.unwanted).most_common()
+        if self.unsuitable and not reasons:
+            raise self.unsuitable[0]
+        more = f" and {len(self.sources) - 1} more" if len(self.sources) > 1 else ""
+        causes = [f"{reason} ({count})" if count > 1 else reason for reason, count in reasons]
+        causes += [_ADVICE[reason] for reason, _ in reasons if reason in _ADVICE]
+        causes += map(str, self.unsuitable[:1])
+        cause = "; ".join(causes) or "there are no values in the box"
+        raise InputError(f"{label(self.sources[0])}{more}: no usable profile: {cause}")
+
+
+def _interpolated(
+    depth: np.ndarray, batch: tuple[int, Samples]
+) -> tuple[dict[str, np.ndarray], np.ndarray, Counter[str]]:
+    number, samples = batch
+    samples = with_sound_speed(samples)
+    samples.refuse(samples.count(np.isfinite(samples.values["sound_speed"])) < 2, "only one sample")
+    speed, surface_temperature = on_levels(samples, depth)
+    samples.refuse(np.isnan(speed).all(axis=1), "no samples around the depths asked for")
+    kept = samples.refusal == ""
+    speed = speed[kept]
+    table = {
+        "surface_temperature": surface_temperature[kept],
+        "time": samples.time[kept],
+        "latitude": samples.latitude[kept],
+        "longitude": wrap_longitude(samples.longitude[kept]),
+        "platform": samples.platform[kept],
+        "gridded": np.full(len(speed), samples.gridded),
+        "file": np.full(len(speed), number),
+        "checksum": np.nansum(speed, axis=1, dtype=float).round(1),
+    }
+    return table, speed, samples.rejected()
+
+
+def _repeats(about: dict[str, np.ndarray]) -> np.ndarray:
+    """The profiles that an earlier file already gave.
+
+    Casts with no platform must agree in their values too: one typed position and time may be
+    standing in for several.
+    """
+    anonymous = (about["platform"] == "") & ~about["gridded"]
+    keys = [
+        about["platform"],
+        (about["time"].astype(np.int64) + 30) // 60,
+        about["latitude"].round(2),
+        about["longitude"].round(2),
+        np.where(anonymous, about["checksum"], 0),
+    ]
+    if about["file"][0] == about["file"][-1]:
+        return np.zeros(len(anonymous), bool)
+    return about["file"] != pd.Series(about["file"]).groupby(keys).transform("first").to_numpy()

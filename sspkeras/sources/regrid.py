@@ -1,0 +1,105 @@
+"""Any latitude-longitude grid, as means over whole-degree cells."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import floor
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from sspkeras_edge.geo import Box, wrap_longitude
+
+_SLIVER = 0.1  # of the best-covered cell: a subset's last row shouldn't speak for a whole cell
+_LEAST_INTERPOLATED = 0.25  # of the weight: a coarse grid shouldn't reach far across a coast
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A block of whole-degree cells; `south` and `west` are its edges."""
+
+    south: int
+    west: int
+    height: int
+    width: int
+
+    @classmethod
+    def covering(cls, box: Box) -> Self:
+        """Every cell that holds a position in the box."""
+        south, west = min(floor(box.south), 89), floor(box.west)
+        width = min(floor(box.west + box.width) - west + 1, 360)
+        return cls(south, wrap_longitude(west, -180), min(floor(box.north), 89) - south + 1, width)
+
+    @classmethod
+    def around(cls, latitude: np.ndarray, longitude: np.ndarray, margin: int) -> Self:
+        """The narrowest block that holds these positions, with `margin` cells to spare."""
+        columns = np.unique(np.floor(wrap_longitude(longitude)))
+        widest_gap = np.diff(columns, append=columns[0] + 360).argmax()
+        west, east = columns[(widest_gap + 1) % len(columns)], columns[widest_gap]
+        return cls.covering(Box(latitude.min(), latitude.max(), west, east).widened(margin))
+
+
+def runs(indices: np.ndarray) -> Iterator[slice]:
+    """Rising indices as slices, which files read far faster than lists."""
+    for run in np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1):
+        yield slice(int(run[0]), int(run[-1]) + 1)
+
+
+class Regridder:
+    """Finer grids are averaged by overlap, and coarser ones interpolated, over values present.
+
+    Only `rows` and `columns` of the source grid are needed.
+    """
+
+    def __init__(self, latitude: np.ndarray, longitude: np.ndarray, cells: Cells) -> None:
+        north, coarse_north = _weights(latitude, cyclic=False)
+        east, coarse_east = _weights(longitude, cyclic=True)
+        north = north[np.arange(cells.height) + cells.south + 90]
+        east = east[(np.arange(cells.width) + cells.west + 180) % 360]
+        self.rows, self.columns = np.unique(north.indices), np.unique(east.indices)
+        self._north, self._east = north[:, self.rows].tocsc(), east[:, self.columns]
+        self._least = _LEAST_INTERPOLATED if coarse_north or coarse_east else 0.0
+        self.shape = cells.height, cells.width
+
+    def sums(self, values: np.ndarray, present: np.ndarray, rows: slice) -> np.ndarray:
+        """Weighted sums of the values, and of the weights, for a band of `self.rows`."""
+        north = self._north[:, rows]
+        parts = np.where(present, values, 0).astype(np.float32), present.astype(np.float32)
+        return np.stack([(self._east @ (north @ part).T).T for part in parts])
+
+    def means(self, sums: np.ndarray) -> np.ndarray:
+        total, weight = sums
+        return total / np.where(weight > self._least, weight, np.float32(np.nan))
+
+
+def _weights(centres: np.ndarray, *, cyclic: bool) -> tuple[sparse.csr_array, bool]:
+    """(whole-degree cell of the globe, source point) along one axis, and whether it is coarse."""
+    centres = np.round(wrap_longitude(centres) if cyclic else centres, 4)
+    centres, source = np.unique(centres, return_index=True)
+    beyond = centres[0] + 360 if cyclic else np.inf
+    after = np.diff(centres, append=beyond)
+    before = np.roll(after, 1)
+    # Past a subset's edge, a point reaches as far as it does on its other side.
+    usual = np.minimum(np.minimum(before, after), 10 if len(centres) > 1 else 0.25)
+    open_before, open_after = before > 2.5 * usual, after > 2.5 * usual
+    before, after = np.where(open_before, usual, before), np.where(open_after, usual, after)
+    coarse = bool(np.median(usual) > 1.01)
+
+    reach = int(np.ceil(max(before.max(), after.max())))
+    edge = np.floor(centres)[:, None] + np.arange(-reach, reach + 1)
+    centre, before, after = centres[:, None], before[:, None], after[:, None]
+    if coarse:
+        offset = edge + 0.5 - centre
+        weight = 1 - np.abs(offset) / np.where(offset < 0, before, after)
+        weight[np.where(offset < 0, open_before[:, None], open_after[:, None]) & (weight < 0.5)] = 0
+    else:
+        weight = np.minimum(edge + 1, centre + after / 2) - np.maximum(edge, centre - before / 2)
+        weight[weight < 0.02 * usual[:, None]] = 0  # rounding in single-precision coordinates
+    count = 360 if cyclic else 180
+    cell = (wrap_longitude(edge) if cyclic else edge).astype(int) + count // 2
+    used = (weight > 0) & (cell >= 0) & (cell < count)
+    covered = np.bincount(cell[used], weight[used], count)
+    used[used] = covered[cell[used]] >= _SLIVER * covered.max()
+    points = np.broadcast_to(source[:, None], weight.shape)[used]
+    matrix = (weight[used].astype(np.float32), (cell[used], points))
+    return sparse.csr_array(matrix, shape=(count, source.max() + 1)), coarse

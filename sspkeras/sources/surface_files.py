@@ -1,0 +1,202 @@
+"""Gridded SST and sea level in NetCDF: which periods the files hold, and reading them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from sspkeras.sources.inputs import Source, Unsuitable, label
+from sspkeras.sources.netcdf import opened
+from sspkeras.sources.periods import NAMED_DAY, named_day, time_steps
+from sspkeras.sources.regrid import Cells, Regridder, runs
+from sspkeras.sources.samples import within
+from sspkeras.sources.variables import Contents, Measure, attribute
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.stencil import SEA_LEVEL_RANGE, SST_RANGE
+from sspkeras_edge.times import DAY
+
+TITLES = {"sst": "SST", "sea_level": "sea level"}
+_RANGES = {"sst": (SST_RANGE, "Celsius"), "sea_level": (SEA_LEVEL_RANGE, "m")}
+_ANOMALY = re.compile(r"anom|above_(mean_)?sea_level|\b(sla|ssha|ssta)\b", re.I)
+_MODEL_HEIGHTS = ("zos", "ssh", "surf_el", "sossheig", "zeta")
+_READ_VALUES = 8_000_000
+_SERIES_FILES = 8  # from this many, files that are named by their day aren't opened until needed
+_FILL_ABOVE = 900  # undeclared fill values are missing, not impossible
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One time step of one source. `start` and `end` may still be NaT."""
+
+    source: Source
+    index: int
+    stamp: np.datetime64
+    start: np.datetime64
+    end: np.datetime64
+
+
+def check_possible(values: np.ndarray, field: str, source: str) -> np.ndarray:
+    """Mark the values within the field's range. If most are outside it, the units are wrong."""
+    (low, high), unit = _RANGES[field]
+    possible = within(values, (low, high))
+    count = np.count_nonzero(possible)
+    if 2 * count < values.size:
+        wrong = values[~possible & (np.abs(values) < _FILL_ABOVE) & (np.abs(values + 99.5) > 0.6)]
+        if wrong.size > count and (wrong.size == 1 or not count or np.ptp(wrong) > 0):
+            raise InputError(
+                f"{source}: {TITLES[field]} of {np.median(wrong):.4g} is not between {low:g} and "
+                f"{high:g} {unit}; are its units right?"
+            )
+    return possible
+
+
+def find_field(contents: Contents, field: str) -> Measure:
+    """The SST, or the absolute dynamic topography; never an anomaly in its place."""
+    chosen = contents.spelt(contents.named[field]) if field in contents.named else None
+    if field in contents.named and not chosen:
+        raise contents.lacks(TITLES[field], field)
+    name = contents.find(field) or (contents.find("temperature") if field == "sst" else None)
+    name = name or contents.spelt("values")  # a DataArray without a name
+    for key in [name] if name else contents.dataset.data_vars:
+        variable = contents[str(key)]
+        said = f"{key} {attribute(variable, 'standard_name')} {attribute(variable, 'long_name')}"
+        is_height = attribute(variable, "units") in ("m", "cm", "meter", "meters")
+        if _ANOMALY.search(said) and (name or is_height == (field == "sea_level")):
+            wanted = "absolute dynamic topography (adt)" if field == "sea_level" else "SST itself"
+            reason = f"only a {TITLES[field]} anomaly ({key})".replace("a SST", "an SST")
+            raise Unsuitable(contents.source, reason, f"{wanted} is needed")
+        if field == "sea_level" and str(key).lower() in _MODEL_HEIGHTS and not chosen:
+            raise Unsuitable(
+                contents.source,
+                f"only a model's sea surface height ({key})",
+                "its zero is not that of altimetry's absolute dynamic topography (adt)",
+            )
+    if not name or not (measure := contents.measure(field, name)):
+        raise contents.lacks(TITLES[field], field)
+    return measure
+
+
+class _SurfaceFile:
+    """An open source's field and axes."""
+
+    def __init__(self, contents: Contents, field: str) -> None:
+        self.measure = find_field(contents, field)
+        dims = self.measure.variable.dims
+        north, east = contents.position() or (None, None)
+        if north is None or east is None:
+            raise contents.lacks("latitude and longitude", "latitude", "longitude")
+        self.axes = (*north.dims, *east.dims)
+        if len(self.axes) != 2 or len(set(self.axes) & set(dims)) != 2:
+            reason = f"no {TITLES[field]} on a grid of latitude by longitude"
+            raise Unsuitable(contents.source, reason)
+        if not (within(north.values, (-90, 90)).all() and within(east.values, (-360, 720)).all()):
+            raise InputError(f"{contents.source}: its latitudes or longitudes are not degrees")
+        self.grid = north.values.tobytes(), east.values.tobytes()
+        self.steps = time_steps(contents, self.measure.variable)
+        known = (*self.axes, self.steps.dim)
+        self.level = {}
+        if field == "sst" and not contents.find(field) and set(dims) - set(known):
+            vertical = contents.vertical(dims)
+            depth = np.abs(vertical.read().values)
+            if depth.ndim != 1 or depth.min() > 10:
+                raise Unsuitable(contents.source, "no temperature in the top 10 m")
+            self.level = {vertical.variable.dims[0]: int(depth.argmin())}
+        self.level |= contents.lone_indices(self.measure, (*known, *self.level))
+
+    def read(self, index: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        selection = self.level | ({self.steps.dim: index} if self.steps.dim else {})
+        selection[self.axes[0]] = slice(int(rows[0]), int(rows[-1]) + 1)
+        parts = [self.measure.read(selection | {self.axes[1]: run}) for run in runs(columns)]
+        values = np.concatenate([part.transpose(*self.axes).values for part in parts], axis=1)
+        return values if len(values) == len(rows) else values[rows - rows[0]]
+
+
+@dataclass(frozen=True)
+class GriddedField:
+    """Reads `field` from gridded sources. `variable` is its name in them, if the user gave it."""
+
+    field: str
+    variable: str | None = None
+
+    def _file(self, dataset: object) -> _SurfaceFile:
+        named = {self.field: self.variable} if self.variable else {}
+        return _SurfaceFile(Contents(dataset, named), self.field)
+
+    def layers(self, sources: Sequence[Source]) -> tuple[list[Layer], list[Unsuitable]]:
+        """Every time step, and the files that lack the field."""
+        series = defaultdict(list)
+        for source in sources:
+            dated = isinstance(source, Path) and named_day(source.name) is not None
+            series[NAMED_DAY.sub("", source.name) if dated else id(source)].append(source)
+        layers: list[Layer] = []
+        unsuitable = []
+        for members in series.values():
+            if by_name := self._by_name(members):
+                layers += by_name
+                continue
+            for source in members:
+                try:
+                    layers += self._by_content(source)
+                except Unsuitable as problem:
+                    unsuitable.append(problem)
+        return layers, unsuitable
+
+    def _by_content(self, source: Source) -> list[Layer]:
+        with opened(source) as dataset:
+            steps = self._file(dataset).steps
+        return [
+            Layer(source, int(n), steps.stamp[n], steps.start[n], steps.end[n])
+            for n in np.flatnonzero(~np.isnat(steps.stamp))
+        ]
+
+    def _by_name(self, paths: list) -> list[Layer]:
+        """Layers for a long daily series, once its first and last files bear their names out."""
+        days = np.array([named_day(path.name) for path in paths] if len(paths) > 1 else [])
+        if len(days) < _SERIES_FILES or np.diff(np.sort(days)).min() != DAY:
+            return []
+        for end in (days.argmax(), days.argmin()):
+            try:
+                layer, *others = self._by_content(paths[end])
+            except (Unsuitable, ValueError):
+                return []
+            if others or not days[end] <= layer.stamp < days[end] + DAY:
+                return []
+        shifts = days - days.min()
+        return [
+            replace(
+                layer, source=p, stamp=layer.stamp + s, start=layer.start + s, end=layer.end + s
+            )
+            for p, s in zip(paths, shifts, strict=True)
+        ]
+
+    def read(self, layers: Sequence[Layer], cells: Cells) -> np.ndarray:
+        """(layer, south to north, west to east), for layers of one source."""
+        source, sums = layers[0].source, []
+        with opened(source) as dataset:
+            file = self._file(dataset)
+            regridder = _regridder(*file.grid, cells)
+            rows, columns = regridder.rows, regridder.columns
+            if not (rows.size and columns.size):
+                return np.full((len(layers), *regridder.shape), np.nan, np.float32)
+            band = max(1, _READ_VALUES // len(columns))
+            for layer in layers:
+                if not abs(file.steps.stamp[layer.index] - layer.stamp) < DAY / 2:
+                    held = file.steps.stamp[layer.index]
+                    raise InputError(f"{label(source)}: it holds {held}, not the day in its name")
+                total = np.zeros((2, *regridder.shape), np.float32)
+                for first in range(0, len(rows), band):
+                    window = slice(first, first + band)
+                    values = file.read(layer.index, rows[window], columns)
+                    possible = check_possible(values, self.field, label(source))
+                    total += regridder.sums(values, possible, window)
+                sums.append(regridder.means(total))
+        return np.stack(sums)
+
+
+@lru_cache(maxsize=16)
+def _regridder(latitude: bytes, longitude: bytes, cells: Cells) -> Regridder:
+    return Regridder(np.frombuffer(latitude), np.frombuffer(longitude), cells)

@@ -1,0 +1,3 @@
+"""Casts in text files."""
+
+ENDINGS = (".csv", ".tsv", ".cnv", ".asvp", ".svp", ".vel")
