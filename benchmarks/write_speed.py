@@ -47,6 +47,7 @@ def chunks(count: int) -> Iterator[xr.Dataset]:
 
 
 def measure(method: str, ending: str, count: int) -> str:
+    next(chunks(1))  # xarray imports dask on first use, which is no part of writing
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"estimates{ending}"
         start = time.perf_counter()

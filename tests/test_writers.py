@@ -165,6 +165,14 @@ def test_pressure_alone_recovers_a_real_deep_profile(written, formats):
     assert ours[-1] == pytest.approx(speed[-1], abs=3)
 
 
+def test_a_level_below_the_atlas_is_not_believed(written):
+    speed = sample_profile().deep_sound_speed
+    padded = sample_profile(
+        deep_depth=np.append(DEEP, 5500), deep_sound_speed=np.append(speed, speed[-1])
+    )
+    assert written(".asvp", padded) == written(".asvp")
+
+
 def test_a_warm_deep_sea_stays_in_the_sounders_range(written):
     red_sea = sample_profile(sound_speed=1532 + LEVELS * 0.0166, deep_sound_speed=DEEP * np.nan)
     depth, speed = rows(written(".asvp", red_sea))

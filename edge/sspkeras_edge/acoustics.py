@@ -98,7 +98,9 @@ def depth_error(
         *(np.array_split(np.asarray(speeds), blocks) for speeds in (estimated, measured)),
         strict=True,
     )
-    return np.concatenate([_depth_error(depth, *pair, angle, bottom_depth) for pair in pairs])
+    return np.concatenate(
+        [_depth_error(depth, ours, true, angle, bottom_depth) for ours, true in pairs]
+    )
 
 
 def depth_error_std(
@@ -115,12 +117,11 @@ def depth_error_std(
     # Faster water shortens the time but flattens the ray; the two cancel at 45 degrees.
     time_per_speed = (1 - 2 * cosine**2) / (speed**2 * cosine**3)
     trapezoid = np.convolve(np.diff(depth), [0.5, 0.5])
-    shares = np.array(
-        [np.interp(depth, profile.levels, row) for row in np.eye(len(profile.levels))]
-    )
+    levels = profile.levels
+    shares = np.array([np.interp(depth, levels, levels == level) for level in levels])
     weights = (time_per_speed * trapezoid) @ shares.T * speed[-1] * cosine[..., -1:] / bottom
 
-    variance = np.interp(profile.levels, profile.depth, profile.sound_speed_std) ** 2
+    variance = np.interp(levels, profile.depth, profile.sound_speed_std) ** 2
     independent = np.maximum(variance - (profile.factors**2).sum(1), 0)
     return np.sqrt(((weights @ profile.factors) ** 2).sum(-1) + weights**2 @ independent)
 

@@ -1,6 +1,7 @@
 """The xarray layout of estimates, and its CF attributes."""
 
 from collections.abc import Iterable, Iterator
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ PLACE = ("time", "latitude", "longitude")
 _PIECE_VALUES = 200_000  # a piece of this many speeds stays in the processor's cache
 
 ATTRIBUTES: dict[str, dict[str, Any]] = {
-    "time": {"standard_name": "time", "axis": "T"},
+    "time": {"standard_name": "time", "axis": "T", "units_metadata": "leap_seconds: none"},
     "latitude": {"standard_name": "latitude", "units": "degrees_north", "axis": "Y"},
     "longitude": {"standard_name": "longitude", "units": "degrees_east", "axis": "X"},
     "depth": {"standard_name": "depth", "units": "m", "positive": "down", "axis": "Z"},
@@ -83,6 +84,7 @@ def global_attributes(dataset: xr.Dataset, *, points: bool) -> dict[str, Any]:
         **({"featureType": "profile"} if points else {}),
         "title": title(model, simulated),
         "source": "sspkeras",
+        "history": f"estimated by sspkeras {version('sspkeras')}",
         "format_version": FORMAT_VERSION,
         "model": model,
         "simulated": int(simulated),

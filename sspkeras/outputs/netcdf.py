@@ -22,7 +22,10 @@ from sspkeras_edge.writers.estimate import MARK
 
 _VALUES = (*BY_LEVEL, *BY_PROFILE, *DUCTS)
 _TYPES = {"status": "i1", "casts_used": "i4", "profile": "i4"} | dict.fromkeys(PLACE, "f8")
-_TIME_ATTRIBUTES = {"units": "seconds since 1970-01-01 00:00:00", "calendar": "proleptic_gregorian"}
+_TIME_ATTRIBUTES = {
+    "units": "seconds since 1970-01-01 00:00:00",
+    "calendar": "proleptic_gregorian",
+}
 
 
 def is_estimate(path: Path) -> bool:

@@ -45,6 +45,7 @@ def _draw_profile(axes: Axes, profile: Profile, bottom: float) -> None:
         if 0 < level < bottom:
             axes.axhline(level, color=_GREY, lw=1, ls=style, label=f"{name}, {level:g} m")
     axes.set(ylim=(bottom, 0), xlabel="Sound speed (m/s)", ylabel="Depth (m)")
+    axes.locator_params("x", nbins=6)
     axes.ticklabel_format(useOffset=False)
     axes.grid(alpha=0.25)
 
@@ -57,5 +58,5 @@ def _draw_depth_error(axes: Axes, profile: Profile, bottom: float) -> None:
     axes.axhline(_SURVEY_LIMIT, color=_GREY, lw=1, ls="-.", label=f"{_SURVEY_LIMIT}% of depth")
     axes.set(xlim=(0, 70), xlabel="Beam angle from the vertical (degrees)")
     axes.set(ylim=(0, None), ylabel=f"Depth error (% of {bottom:g} m)")
-    axes.legend(loc="best")
+    axes.legend(loc="upper center")
     axes.grid(alpha=0.25)

@@ -6,6 +6,7 @@ from sspkeras_edge.acoustics import cut_at
 from sspkeras_edge.profile import SPEED_RANGE, Profile
 
 _DEEP_SALINITY = 34.9  # g/kg; an error here is nearly all absorbed by the fitted temperature
+_ATLAS_FLOOR = 5000.0  # m; a model's level below this only fills out the graph's shape
 _STEPS = 200
 
 
@@ -21,7 +22,8 @@ def to_depth(profile: Profile, bottom_depth: float) -> list[np.ndarray]:
     if bottom_depth <= join:
         return cut_at(bottom_depth, depth, speed)
 
-    known = (profile.deep_depth > join) & np.isfinite(profile.deep_sound_speed)
+    known = (profile.deep_depth > join) & (profile.deep_depth <= _ATLAS_FLOOR)
+    known &= np.isfinite(profile.deep_sound_speed)
     atlas_depth, atlas_speed = profile.deep_depth[known], profile.deep_sound_speed[known]
     added = np.geomspace(join, bottom_depth, _STEPS + 1)[1:]
     added = np.union1d(added, atlas_depth[atlas_depth < bottom_depth])
