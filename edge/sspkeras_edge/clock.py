@@ -1,7 +1,8 @@
 """The time on a small computer, which may lose its clock in a power cut."""
 
+import sys
 import time as system
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +32,13 @@ class Now(NamedTuple):
         return replace(profile, status=Status.STALE) if doubtful else profile
 
 
+def uptime() -> float:
+    """Seconds since boot, on Linux including those spent suspended."""
+    if sys.platform == "linux":
+        return system.clock_gettime(system.CLOCK_BOOTTIME)
+    return system.monotonic()
+
+
 def remember_time(path: Path, time: np.datetime64, *, from_fix: bool) -> None:
     """Save a time that is known to be right. A full disk leaves the last one in place.
 
@@ -40,17 +48,17 @@ def remember_time(path: Path, time: np.datetime64, *, from_fix: bool) -> None:
     note, boot = read_note(path), _boot()
     if from_fix or not (note and note["from_fix"] and note["boot"] == boot):
         with suppress(OSError):
-            seconds, uptime = int(time.astype(int)), system.monotonic()
-            write_note(path, seconds=seconds, from_fix=from_fix, boot=boot, uptime=uptime)
+            seconds = int(time.astype(int))
+            write_note(path, seconds=seconds, from_fix=from_fix, boot=boot, uptime=uptime())
 
 
-def best_time(path: Path, packet_dates: Iterable[np.datetime64]) -> Now:
-    """The wall clock, unless the time saved in `path` or the packets show that it is behind."""
-    wall, dates = times.now(), np.unique(list(packet_dates))
+def best_time(path: Path, packets: Mapping[np.datetime64, Path]) -> Now:
+    """The wall clock, unless the time saved in `path` or the packets' dates show it is behind."""
+    wall, dates = times.now(), np.array(sorted(packets))
     earliest = []
     if note := read_note(path):
         same_boot = note["boot"] == _boot() != ""
-        elapsed = system.monotonic() - (note["uptime"] if same_boot else 0)
+        elapsed = uptime() - (note["uptime"] if same_boot else 0)
         carried = np.datetime64(note["seconds"] + int(elapsed), "s")
         if same_boot:
             return Now(carried if note["from_fix"] else max(wall, carried))
@@ -62,7 +70,10 @@ def best_time(path: Path, packet_dates: Iterable[np.datetime64]) -> Now:
         return Now(wall)
     if len(dates):
         runs = np.split(dates, np.flatnonzero(np.diff(dates) > _LONGEST_GAP) + 1)
-        earliest.append(max(runs, key=len)[-1])
+        newest = max(runs, key=len)[-1]
+        # A clock that shows the wrong date still measures how long ago a packet came.
+        waited = int(wall.astype(int)) - packets[newest].stat().st_mtime
+        earliest.append(newest + int(min(max(waited, 0), uptime())))
     if not earliest:
         raise InputError(f"the clock says {wall}, so it was lost; give the time with --time")
     return Now(max(earliest), guessed=True)

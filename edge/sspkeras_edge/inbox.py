@@ -89,7 +89,9 @@ class Inbox:
 
     def now(self) -> Now:
         """The best time to be had when none is given."""
-        return best_time(self._time_file, (e.header.periods[0].start for e in self._entries()))
+        return best_time(
+            self._time_file, {e.header.periods[0].start: e.path for e in self._entries()}
+        )
 
     def surface_at(
         self, latitude: float, longitude: float, time: Time

@@ -47,8 +47,8 @@ def command(
     if flush and not rockblock:
         raise InputError("--flush needs --rockblock")
     moment = now() if time is None else parse_time(time)
-    options = {"size": size, "cells": cells, "key": read_key(key_file)}
-    packed = pack(*parse_position(at), moment, sst=sst, sea_level=sea_level, **options)
+    place, key = parse_position(at), read_key(key_file)
+    packed = pack(*place, moment, sst=sst, sea_level=sea_level, size=size, cells=cells, key=key)
     click.echo(packed, err=not out and not rockblock)  # keeps standard output for the hex alone
     if packed.errors[0] > TARGET_ERROR + 5e-4:
         click.echo(f"Warning: the error is above the target of {TARGET_ERROR:.2f} C", err=True)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sspkeras.sources import open_surface
+from sspkeras.sources.inputs import Files
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position, wrap_longitude
 from sspkeras_edge.packet import (
@@ -60,22 +62,24 @@ def pack(
     longitude: float,
     time: Time,
     *,
-    sst: Any,
-    sea_level: Any = None,
+    sst: Files,
+    sea_level: Files | None = None,
     **options: Any,
 ) -> Packed:
     """A packet from surface files (each a file, folder or glob). Options are `fit_packet`'s."""
-    from sspkeras.sources import open_surface
-
     check_position(latitude, longitude)
     time = parse_time(time)
     box = Box(latitude, latitude, longitude, longitude)
     box = box.widened((options.get("cells") or MOST_CELLS) / 2 + SIDE)
     grids = {}
     for field, files in (("sst", sst), ("sea_level", sea_level)):
-        if files:
+        if files is not None:
             archive = open_surface(files, field)
-            start = archive.start[_latest(archive.start, archive.end, time, field)]
+            index = _latest(archive.start, archive.end, time, field)
+            found = archive.stencils(np.array([latitude]), np.array([longitude]), np.array([time]))
+            if found.usable[0]:  # under cloud, this is an earlier period
+                index = abs((time - archive.end) / DAY - found.age[0]).argmin()
+            start = archive.start[index]
             grids[field] = archive.grid(box, start, start)
     return fit_packet(latitude, longitude, time, **grids, **options)
 
