@@ -32,8 +32,8 @@ class Groups:
 
 def downward(depth: np.ndarray) -> np.ndarray:
     """Depths, from either depths or heights that are negative under water."""
-    known = depth[np.abs(depth) < 12_000]
-    return -depth if known.size and -known.min() > max(known.max(), 2) else depth
+    mostly_negative = np.count_nonzero((depth < -2) & (depth > -12_000)) > np.sum(depth > 2)
+    return -depth if mostly_negative else depth
 
 
 def group_rows(
@@ -75,10 +75,9 @@ def _first_alike(columns: Sequence[np.ndarray]) -> np.ndarray:
     for column in columns:
         changed[1:] |= column[1:] != column[:-1]
     runs = np.flatnonzero(changed)  # sorting runs, not rows, is what keeps this quick
-    keys = np.rec.fromarrays([np.unique(c[runs], return_inverse=True)[1] for c in columns])
-    order = np.lexsort([keys[name] for name in keys.dtype.names or ()])
-    new = np.ones(len(runs), bool)
-    new[1:] = keys[order][1:] != keys[order][:-1]
+    keys = np.array([np.unique(column[runs], return_inverse=True)[1] for column in columns])
+    order = np.lexsort(keys)
+    new = np.diff(keys[:, order], prepend=-1).any(axis=0)
     first = np.empty(len(runs), int)
     first[order] = runs[order][new][np.cumsum(new) - 1]
     return first[np.cumsum(changed) - 1]

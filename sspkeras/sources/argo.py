@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sspkeras.sources.inputs import Unsuitable
 from sspkeras.sources.netcdf import numbers, text
 from sspkeras.sources.profile_collections import REFUSAL
 from sspkeras.sources.variables import Contents
 from sspkeras_edge.geo import Box
+from sspkeras_edge.unsuitable import Unsuitable
 
 _GOOD_FLAGS = ("1", "2")
 _PARAMETERS = {

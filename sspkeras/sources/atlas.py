@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from sspkeras.sources.inputs import NETCDF_ENDINGS, Files, Unsuitable, expand, label
+from sspkeras.sources.inputs import NETCDF_ENDINGS, Files, expand, label
 from sspkeras.sources.netcdf import opened
 from sspkeras.sources.periods import times_of
 from sspkeras.sources.regrid import Cells, Regridder
@@ -16,6 +16,7 @@ from sspkeras_edge import seawater
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import GLOBE
 from sspkeras_edge.grouping import downward
+from sspkeras_edge.unsuitable import Unsuitable
 
 _RANGES = {"temperature": TEMPERATURE_RANGE, "salinity": (0.0, 45.0)}
 _WOA_PERIOD = re.compile(r"_[ts](\d\d)[_.]")  # 00 is the year, 01-12 months, 13-16 seasons

@@ -18,18 +18,6 @@ _NETCDF_SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 _NAMED_WARNINGS = 5
 
 
-class Unsuitable(InputError):
-    """A sound file that lacks what is wanted. Among files that have it, it is passed over."""
-
-    def __init__(self, source: str, reason: str, advice: str = "") -> None:
-        super().__init__(source, reason, advice)
-        self.reason = reason
-
-    def __str__(self) -> str:
-        source, reason, advice = self.args
-        return f"{source}: {reason}" + (f"; {advice}" if advice else "")
-
-
 def expand(files: Files, endings: Collection[str]) -> list[Source]:
     """Each source once, in the order given. Folders give their files with these endings."""
     named = [files] if isinstance(files, str | Path | xr.Dataset | xr.DataArray) else list(files)

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sspkeras.sources.inputs import Unsuitable
 from sspkeras.sources.netcdf import numbers, text
 from sspkeras.sources.variables import Contents, attribute
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.times import DAY
+from sspkeras_edge.unsuitable import Unsuitable
 
 NO_TIME = np.datetime64("NaT", "s")
 NAMED_DAY = re.compile(

@@ -6,12 +6,12 @@ from math import prod
 import numpy as np
 import xarray as xr
 
-from sspkeras.sources.inputs import Unsuitable
 from sspkeras.sources.netcdf import numbers, text
 from sspkeras.sources.periods import NO_TIME, times_of
 from sspkeras.sources.samples import BATCH_SAMPLES, Samples
 from sspkeras.sources.variables import Contents, Measure, attribute
 from sspkeras_edge.grouping import downward, group_rows
+from sspkeras_edge.unsuitable import Unsuitable
 
 REFUSAL = "sspkeras_refusal"  # a variable that says why a profile is to be left out
 _GOOD_FLAGS = ("", "0", "1", "2")

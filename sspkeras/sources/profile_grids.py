@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import xarray as xr
 
-from sspkeras.sources.inputs import Source, Unsuitable, label
+from sspkeras.sources.inputs import Source, label
 from sspkeras.sources.netcdf import opened
 from sspkeras.sources.periods import month_around, settle, time_steps
 from sspkeras.sources.regrid import runs
@@ -16,6 +16,7 @@ from sspkeras.sources.variables import Contents
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import GLOBE, Box
 from sspkeras_edge.grouping import downward
+from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_CELLS = 20_000_000  # summed over time steps
 _ANOMALY, _MEAN = "_anomaly", "_mean"  # Roemmich-Gilson keeps the two apart

@@ -15,7 +15,6 @@ from sspkeras.sources.inputs import (
     NETCDF_ENDINGS,
     Files,
     Source,
-    Unsuitable,
     expand,
     is_netcdf,
     label,
@@ -27,15 +26,14 @@ from sspkeras.sources.profile_collections import read_collection
 from sspkeras.sources.profile_grids import GriddedProfiles, is_gridded
 from sspkeras.sources.samples import Period, Samples, placed, with_sound_speed
 from sspkeras.sources.variables import Contents
+from sspkeras_edge.cast_files import GIVE_POSITION, GIVE_TIME, CastRows
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, wrap_longitude
 from sspkeras_edge.profile import Cast
+from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_VALUES = 1_000_000_000  # profiles times depths: 4 GB
-_ADVICE = {
-    "no position": "give one as an option, or as cast_position in the config",
-    "no time": "give one as an option, or as cast_time in the config",
-}
+_ADVICE = {"no position": GIVE_POSITION, "no time": GIVE_TIME}
 
 
 def read_profiles(
@@ -106,23 +104,14 @@ def read_casts(
     reading = _Reading(files, {}, position, time)
     casts: dict[tuple, Cast] = {}
     for _, samples in reading.samples():
-        if "sound_speed" not in samples.values or "depth" not in samples.values or samples.gridded:
+        if not {"depth", "sound_speed"} <= samples.values.keys():
             samples = with_sound_speed(samples)
-        samples = samples.keeping(
-            np.isfinite(samples.values["depth"] + samples.values["sound_speed"])
-        )
-        samples.refuse(np.bincount(samples.profile, minlength=len(samples.time)) == 0, "no samples")
         reading.rejected += samples.rejected()
-        edges = samples.profile.searchsorted(np.arange(len(samples.time) + 1))
-        for n in np.flatnonzero(samples.refusal == ""):
-            depth, speed = (
-                samples.values[k][edges[n] : edges[n + 1]] for k in ("depth", "sound_speed")
-            )
-            place = float(samples.latitude[n]), float(wrap_longitude(samples.longitude[n]))
-            cast = Cast(*place, samples.time[n], depth.astype(float), speed.astype(float))
-            casts.setdefault(
-                (cast.time, cast.depth.tobytes(), cast.sound_speed.tobytes(), place), cast
-            )
+        samples = samples.keeping((samples.refusal == "")[samples.profile])
+        about = samples.latitude, samples.longitude, samples.time, samples.platform
+        for cast in CastRows(*about, samples.profile, samples.values).casts():
+            place = round(cast.latitude, 2), round(cast.longitude, 2)
+            casts.setdefault((cast.time, place, cast.sound_speed.round(2).tobytes()), cast)
     reading.finish(len(casts))
     return list(casts.values())
 

@@ -104,8 +104,9 @@ def with_sound_speed(samples: Samples) -> Samples:
         depth = seawater.depth_at(pressure=vertical, latitude=latitude)
 
     if "sound_speed" in values:
-        speed = values["sound_speed"]
-        samples.refuse(samples.count(np.isfinite(speed)) == 0, "no sound speed")
+        in_air = values.get("salinity", np.inf) < SALINITY_RANGE[0]
+        speed = np.where(in_air, np.nan, values["sound_speed"])
+        samples.refuse(samples.count(np.isfinite(values["sound_speed"])) == 0, "no sound speed")
         temperature = _inside(temperature, TEMPERATURE_RANGE)
     else:
         salinity = values.get("salinity", values.get("absolute_salinity", vertical * np.nan))

@@ -1,29 +1,35 @@
 """An archive of SST or sea level, read only where and when it is needed."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import xarray as xr
 
 from sspkeras.parallel import map_chunks
 from sspkeras.sources.inputs import (
     CSV_ENDINGS,
     NETCDF_ENDINGS,
     Files,
+    Source,
     expand,
+    is_netcdf,
     label,
     warn_passed_over,
 )
 from sspkeras.sources.periods import settle
 from sspkeras.sources.regrid import Cells, runs
+from sspkeras.sources.stations import Stations
 from sspkeras.sources.surface_files import TITLES, GriddedField, Layer
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
 from sspkeras_edge.stencil import OLDEST_DAYS, REACH, Stencils, SurfaceGrid
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
+from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_GRID_VALUES = 500_000_000
 _CHUNK_PERIODS = 8
@@ -38,22 +44,37 @@ def open_surface(
     if field not in TITLES:
         raise InputError(f"the field is 'sst' or 'sea_level', not {field!r}")
     sources = expand(files, (*NETCDF_ENDINGS, *CSV_ENDINGS))
+    grids: list[Source] = []
+    stations, unsuitable = [], []
+    for source in sources:
+        try:
+            if isinstance(source, xr.Dataset) or is_netcdf(source):
+                grids.append(source)
+                continue
+            rows = Stations.read(source, field, variable)
+            if (grid := rows.as_grid(variable or field)) is None:
+                stations.append(rows)
+            else:
+                grids.append(grid)
+        except Unsuitable as problem:
+            unsuitable.append(problem)
     reader = GriddedField(field, variable)
-    layers, unsuitable = reader.layers(sources)
-    if not layers:
+    layers, lacking = reader.layers(grids)
+    unsuitable += lacking
+    if not (layers or stations):
         raise unsuitable[0] if unsuitable else InputError(f"{label(sources[0])}: it has no times")
     warn_passed_over(unsuitable)
-    return SurfaceArchive(reader, layers)
+    return SurfaceArchive(reader, layers, Stations.joined(stations) if stations else None)
 
 
 @dataclass(frozen=True)
 class _Periods:
-    """Consecutive periods, each with its layers, best first."""
+    """Consecutive periods, each with the layers that fill its cells, the first foremost."""
 
     reader: GriddedField
     start: np.ndarray
     end: np.ndarray
-    layers: Sequence[Sequence[Layer]]
+    layers: Sequence[Sequence[Layer | Stations]]
 
     def __getitem__(self, part: slice) -> "_Periods":
         return _Periods(self.reader, self.start[part], self.end[part], self.layers[part])
@@ -61,10 +82,14 @@ class _Periods:
     def grid(self, cells: Cells) -> SurfaceGrid:
         values = np.full((len(self.start), cells.height, cells.width), np.nan, np.float32)
         wanted = [(n, layer) for n, layers in enumerate(self.layers) for layer in layers]
-        for _, group in groupby(wanted, lambda item: id(item[1].source)):
+        gridded = [(n, layer) for n, layer in wanted if isinstance(layer, Layer)]
+        for _, group in groupby(gridded, lambda item: id(item[1].source)):
             periods, layers = zip(*group, strict=True)
-            for period, found in zip(periods, self.reader.read(layers, cells), strict=True):
-                np.copyto(values[period], found, where=np.isnan(values[period]))
+            for n, found in zip(periods, self.reader.read(layers, cells), strict=True):
+                np.copyto(values[n], found, where=np.isnan(values[n]))
+        for n, layer in wanted:
+            if isinstance(layer, Stations):
+                np.copyto(values[n], layer.means(cells), where=np.isnan(values[n]))
         return SurfaceGrid(cells.south, cells.west, values, self.start, self.end)
 
 
@@ -86,16 +111,25 @@ class _Chunk:
 class SurfaceArchive:
     """Periods from `start` up to `end`, in rising order. Values are Celsius, or metres."""
 
-    def __init__(self, reader: GriddedField, layers: Sequence[Layer]) -> None:
-        stamp, start, end = np.array([(one.stamp, one.start, one.end) for one in layers]).T
+    def __init__(
+        self, reader: GriddedField, layers: Sequence[Layer], stations: Stations | None = None
+    ) -> None:
+        times = np.array([(one.stamp, one.start, one.end) for one in layers], "datetime64[s]")
+        stamp, start, end = times.reshape(-1, 3).T
         settle(stamp, start, end)
-        preliminary = ["preliminary" in Path(label(one.source)).name for one in layers]
-        order = np.lexsort((preliminary, -end.astype(np.int64), start))
-        groups = [list(same) for _, same in groupby(order, lambda n: (start[n], end[n]))]
-        first = [group[0] for group in groups]
-        self.start, self.end = start[first], end[first]
-        held = [[layers[n] for n in g if preliminary[n] == preliminary[g[0]]] for g in groups]
-        self._periods = _Periods(reader, self.start, self.end, held)
+        final: dict[tuple, list[Layer | Stations]] = defaultdict(list)
+        preliminary: dict[tuple, list[Layer | Stations]] = defaultdict(list)
+        for layer, period in zip(layers, zip(start, end, strict=True), strict=True):
+            is_final = "preliminary" not in Path(label(layer.source)).name
+            (final if is_final else preliminary)[period].append(layer)
+        held = preliminary | final
+        for day, readings in stations.by_day() if stations else ():
+            held.setdefault((day, day + DAY), []).append(readings)
+        # Of periods that start together the shortest comes last, and so is the one matched.
+        periods = sorted(held, key=lambda period: (period[0], period[0] - period[1]))
+        self.start, self.end = np.array(periods).T.copy()
+        self._periods = _Periods(reader, self.start, self.end, [held[p] for p in periods])
+        self._stations = stations
 
     def grid(self, box: Box, first: Time | None = None, last: Time | None = None) -> SurfaceGrid:
         """Means over the cells that the box touches, for the periods matching `first` to `last`."""
@@ -124,6 +158,11 @@ class SurfaceArchive:
         newest = match_periods(self.start, time)
         oldest = np.maximum.accumulate(self.end).searchsorted(time - int(OLDEST_DAYS) * DAY)
         waiting = (np.abs(latitude) <= 90) & np.isfinite(longitude) & ~np.isnat(time)
+        if self._stations:
+            rows = np.flatnonzero(waiting)
+            near, readings = self._stations.near(latitude[rows], longitude[rows], time[rows])
+            result[rows[near]] = readings
+            waiting[rows[near]] = False
         for least, most in _PASSES:
             since, until = np.maximum(newest - most, oldest), newest - least
             rows = np.flatnonzero(waiting & (since <= until))

@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import xarray as xr
 
-from sspkeras.sources.inputs import Source, Unsuitable, label
+from sspkeras.sources.inputs import Source, label
 from sspkeras.sources.netcdf import opened
 from sspkeras.sources.periods import NAMED_DAY, named_day, time_steps
 from sspkeras.sources.regrid import Cells, Regridder, runs
@@ -18,10 +19,12 @@ from sspkeras.sources.variables import Contents, Measure, attribute
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.stencil import SEA_LEVEL_RANGE, SST_RANGE
 from sspkeras_edge.times import DAY
+from sspkeras_edge.unsuitable import Unsuitable
 
 TITLES = {"sst": "SST", "sea_level": "sea level"}
 _RANGES = {"sst": (SST_RANGE, "Celsius"), "sea_level": (SEA_LEVEL_RANGE, "m")}
 _ANOMALY = re.compile(r"anom|above_(mean_)?sea_level|\b(sla|ssha|ssta)\b", re.I)
+_SUBJECTS = {"sst": re.compile("sst|temp", re.I), "sea_level": re.compile("sla|ssh|level", re.I)}
 _MODEL_HEIGHTS = ("zos", "ssh", "surf_el", "sossheig", "zeta")
 _READ_VALUES = 8_000_000
 _SERIES_FILES = 8  # from this many, files that are named by their day aren't opened until needed
@@ -64,8 +67,7 @@ def find_field(contents: Contents, field: str) -> Measure:
     for key in [name] if name else contents.dataset.data_vars:
         variable = contents[str(key)]
         said = f"{key} {attribute(variable, 'standard_name')} {attribute(variable, 'long_name')}"
-        is_height = attribute(variable, "units") in ("m", "cm", "meter", "meters")
-        if _ANOMALY.search(said) and (name or is_height == (field == "sea_level")):
+        if _ANOMALY.search(said) and (name or _SUBJECTS[field].search(said)):
             wanted = "absolute dynamic topography (adt)" if field == "sea_level" else "SST itself"
             reason = f"only a {TITLES[field]} anomaly ({key})".replace("a SST", "an SST")
             raise Unsuitable(contents.source, reason, f"{wanted} is needed")
@@ -122,7 +124,7 @@ class GriddedField:
     field: str
     variable: str | None = None
 
-    def _file(self, dataset: object) -> _SurfaceFile:
+    def _file(self, dataset: xr.Dataset) -> _SurfaceFile:
         named = {self.field: self.variable} if self.variable else {}
         return _SurfaceFile(Contents(dataset, named), self.field)
 

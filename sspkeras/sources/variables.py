@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import xarray as xr
 
-from sspkeras.sources.inputs import Unsuitable, label
+from sspkeras.sources.inputs import label
 from sspkeras.sources.netcdf import numbers
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.units import PRESSURE_UNITS, plain, to_standard
+from sspkeras_edge.unsuitable import Unsuitable
 
 # Quantity: its CF standard names, and its names in the products we know, best first.
 _KNOWN = {
