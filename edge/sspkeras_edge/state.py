@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import _sync, write_atomically
 
 FORMAT_VERSION = 1
@@ -30,6 +31,8 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 def _make(folder: Path) -> None:
     """Each new folder is synced, or a power cut could take it and the synced files inside."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, and the state needs a folder")
     if not folder.is_dir():
         _make(folder.parent)
         folder.mkdir(exist_ok=True)

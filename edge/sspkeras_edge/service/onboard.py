@@ -1,0 +1,144 @@
+"""What the service knows and does, apart from its sockets and threads."""
+
+import glob
+import json
+import logging
+import threading
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sspkeras_edge.clock import Now
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.estimator import Estimator
+from sspkeras_edge.files import write_atomically
+from sspkeras_edge.geo import parse_position
+from sspkeras_edge.inbox import MOST_PACKETS, Inbox
+from sspkeras_edge.install import installed_model, model_paths
+from sspkeras_edge.profile import Profile
+from sspkeras_edge.service.folder import file_version
+from sspkeras_edge.service.navigation import Navigation, Position
+from sspkeras_edge.service.queries import Query, parse_query, read_request
+from sspkeras_edge.service.settings import Settings
+from sspkeras_edge.state import exclusive
+from sspkeras_edge.stencil import STALE_DAYS
+from sspkeras_edge.times import parse_time
+from sspkeras_edge.writers import as_dict, check_output, write_profile
+
+log = logging.getLogger(__name__)
+
+_LONGEST_DATAGRAM = 65507
+_BRIEF = ("time", "latitude", "longitude", "status", "sst_age", "simulated")
+
+
+class Onboard:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.inbox = settings, Inbox(settings.state)
+        position = parse_position(settings.at) if settings.at else None
+        time = parse_time(settings.time) if settings.time else None
+        self.navigation = Navigation(self.inbox, position, time)
+        self.news, self.check_wanted = threading.Event(), threading.Event()
+        log.info("taking only packets %s", "made with the key" if self.inbox.key else "with no key")
+        settings.state.mkdir(parents=True, exist_ok=True)
+        self._written: dict[Path, object] = {}
+        for path in settings.out or (settings.state / "profile.json",):
+            own = not settings.out  # whatever a power cut made of it
+            check_output(path, settings.overwrite or own, bottom_depth=settings.bottom_depth)
+            self._written[path] = file_version(path)
+            for leftover in path.parent.glob(f".{glob.escape(path.stem)}.*.partial{path.suffix}"):
+                leftover.unlink(missing_ok=True)
+        self._model_version: object = None
+        self.load_model()
+
+    def load_model(self) -> None:
+        """Take up a model that has been installed, or rolled back to, since the last call."""
+        state = self.settings.state
+        version = self.settings.model or [file_version(path) for path in model_paths(state)]
+        if version != self._model_version:
+            self._model_version = version
+            self._estimator = Estimator(self.settings.model or installed_model(state))
+            log.info("using the model %s", self._estimator.model.path)
+            self.news.set()
+
+    def receive(self, message: bytes) -> None:
+        log.info("received %s", self.inbox.receive(message, self.navigation.known_time()))
+        self.news.set()
+
+    def receive_or_keep(self, message: bytes) -> None:
+        """A message from the modem has left the gateway for good, and may be another program's."""
+        try:
+            self.receive(message)
+        except InputError as error:
+            folder = self.settings.state / "refused"
+            path = (
+                folder / f"{zlib.crc32(message.hex().encode()):08x}.sbd"
+            )  # packets' own CRCs are all one
+            with exclusive(folder):
+                write_atomically(path, message)
+                others = (other for other in folder.iterdir() if other != path)
+                for old in sorted(others, key=lambda p: -p.stat().st_mtime)[MOST_PACKETS - 1 :]:
+                    old.unlink()
+            log.warning("%s: %s", path, error)
+
+    def estimate(self, query: Query) -> tuple[Profile, Position, Now]:
+        position = Position(*query.position, 0) if query.position else self.navigation.position()
+        now = self.navigation.now() if query.time is None else Now(query.time)
+        where = position.latitude, position.longitude, now.time
+        sst, sea_level = self.inbox.surface_at(*where)
+        profile = self._estimator.estimate(*where, sst=sst, sea_level=sea_level, step=query.step)
+        # A position of days ago casts the same doubt on an answer as a guessed time.
+        lost = position.age is None or position.age > STALE_DAYS * 86400
+        return Now(now.time, now.guessed or lost).qualify(profile), position, now
+
+    def write_profiles(self) -> None:
+        profile, _, _ = self.estimate(Query(step=self.settings.step))
+        for path, version in self._written.items():
+            overwrite = self.settings.overwrite or file_version(path) == version
+            write_profile(profile, path, overwrite=overwrite, **self._labels())
+            self._written[path] = file_version(path)
+
+    def answer(self, datagram: bytes) -> bytes:
+        """The reply to a query, whatever it holds."""
+        reply: dict[str, Any] = {}
+        try:
+            request = read_request(datagram)
+            reply = {"id": request["id"]} if "id" in request else {}
+            content = _encoded(reply | self._answer(parse_query(request)))
+            if len(content) > _LONGEST_DATAGRAM:
+                raise InputError("the profile does not fit a datagram; give a larger step")
+        except (InputError, OSError, OverflowError) as error:
+            return _encoded(reply | {"error": str(error)})
+        return content
+
+    def _answer(self, query: Query) -> dict[str, Any]:
+        if query.check_mailbox:
+            if not self.settings.modem:
+                raise InputError("the service was started without --modem")
+            self.check_wanted.set()
+            return {"check_mailbox": "requested"}
+        profile, position, now = self.estimate(query)
+        reply = as_dict(profile, **self._labels())
+        if query.depth is not None or query.between:
+            reply = {key: reply[key] for key in _BRIEF}
+        if query.depth is not None:
+            reply["speed_at_depth"] = round(profile.speed_at(query.depth), 3)
+            std = np.interp(query.depth, profile.depth, profile.sound_speed_std)
+            reply["std_at_depth"] = round(float(std), 3)
+        if query.between:
+            reply["harmonic_mean"] = round(profile.harmonic_mean(*query.between), 3)
+        age = None if position.age is None else round(position.age)
+        return reply | {"position_age": age, "time_guessed": now.guessed}
+
+    def _labels(self) -> dict[str, Any]:
+        description = self._estimator.model.description
+        return {
+            "bottom_depth": self.settings.bottom_depth,
+            "model": description.get("name", ""),
+            "simulated": description.get("simulated", False),
+        }
+
+
+def _encoded(reply: dict[str, Any]) -> bytes:
+    return json.dumps(reply, separators=(",", ":")).encode() + b"\n"

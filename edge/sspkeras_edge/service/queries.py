@@ -1,0 +1,65 @@
+"""The JSON that vehicle software sends over UDP."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import check_position
+from sspkeras_edge.times import parse_time
+
+_KEYS = ("id", "latitude", "longitude", "time", "depth", "between", "step", "check_mailbox")
+
+
+class Query(NamedTuple):
+    position: tuple[float, float] | None = None
+    time: np.datetime64 | None = None
+    depth: float | None = None
+    between: tuple[float, float] | None = None
+    step: float | None = None
+    check_mailbox: bool = False
+
+
+def read_request(datagram: bytes) -> dict[str, Any]:
+    try:
+        request = json.loads(datagram)
+    except (ValueError, RecursionError):
+        request = None
+    if not isinstance(request, dict):
+        raise InputError('a query is one JSON object, such as {"depth": 50}')
+    if not isinstance(request.get("id", 0), int | str) or len(str(request.get("id"))) > 200:
+        raise InputError("id must be an integer or a short string")
+    return request
+
+
+def parse_query(request: dict[str, Any]) -> Query:
+    """Unknown keys are refused: a misspelt latitude would get an answer for somewhere else."""
+    if unknown := [key for key in request if key not in _KEYS]:
+        raise InputError(f"unknown key {unknown[0][:40]!r}; use {', '.join(_KEYS)}")
+    position = time = between = None
+    if "latitude" in request or "longitude" in request:
+        latitude, longitude = (_number(request.get(key), key) for key in ("latitude", "longitude"))
+        check_position(latitude, longitude)
+        position = latitude, longitude
+    if "time" in request:
+        if not isinstance(request["time"], str):
+            raise InputError("time must be a string, such as 2026-08-01T14:30Z")
+        time = parse_time(request["time"][:40])
+    if "between" in request:
+        if not isinstance(request["between"], list) or len(request["between"]) != 2:
+            raise InputError("between must be two depths, such as [0, 200]")
+        top, bottom = (_number(depth, "between") for depth in request["between"])
+        between = top, bottom
+    depth, step = (_number(request[k], k) if k in request else None for k in ("depth", "step"))
+    if step is not None and step < 1:
+        raise InputError("step must be at least 1 m, or the profile would not fit a datagram")
+    if not isinstance(check_mailbox := request.get("check_mailbox", False), bool):
+        raise InputError("check_mailbox must be true or false")
+    return Query(position, time, depth, between, step, check_mailbox)
+
+
+def _number(value: Any, key: str) -> float:
+    if type(value) not in (int, float) or not -1e9 < value < 1e9:
+        raise InputError(f"{key} must be a number")
+    return float(value)
