@@ -67,9 +67,8 @@ def parse_times(cells: Sequence[str]) -> np.ndarray:
 def _split_clock(cell: str) -> tuple[str, int]:
     """The date's text, and the seconds from its start to the moment in UTC."""
     words = cell.strip().lower()
-    if compact := _COMPACT.fullmatch(words):
-        if len(words) != 10:  # ten digits are Unix time
-            words = "{} {}:{}:{}".format(*compact.groups("00"))
+    if len(words) != 10 and (compact := _COMPACT.fullmatch(words)):  # ten digits are Unix time
+        words = "{} {}:{}:{}".format(*compact.groups("00"))
     if not (clock := _CLOCK.search(words)):
         return words, 0
     hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups("0")

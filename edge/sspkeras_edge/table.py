@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -208,7 +209,7 @@ class Table:
         *_, number, delimiter, headings = min(options)
         return number + 1, delimiter, headings
 
-    def _reader(self) -> "csv.Reader":
+    def _reader(self) -> Any:
         lines = islice(io.StringIO(self._content), self._skip, None)
         return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
 

@@ -11,7 +11,7 @@ def _table(*entries: tuple[str, float]) -> dict[str, float]:
     return {word: factor for words, factor in entries for word in words.split()}
 
 
-PRESSURE_UNITS = _table(
+_PRESSURE_UNITS = _table(
     ("dbar dbars db decibar decibars", 1),
     ("bar bars", 10),
     ("pa pascal pascals", 1e-4),
@@ -35,7 +35,7 @@ _SPEED_UNITS = _table(
 _FACTORS = {
     "depth": _LENGTH_UNITS,
     "sea_level": _LENGTH_UNITS,
-    "pressure": PRESSURE_UNITS,
+    "pressure": _PRESSURE_UNITS,
     "sound_speed": _SPEED_UNITS,
 }
 _TEMPERATURE = re.compile(r"(?:its\d\d)?(?:deg(?:rees?)?|o)?(c|k|f|$)(?:e[ln].*|ahr.*|its\d\d)?")
@@ -51,6 +51,11 @@ def is_unit(words: str) -> bool:
     unit = plain(words)
     known = any(unit in table for table in _FACTORS.values())
     return known or _TEMPERATURE.fullmatch(unit) is not None
+
+
+def vertical_kind(units: str) -> str | None:
+    """Whether these are units of `depth` or of `pressure`."""
+    return next((kind for kind in ("depth", "pressure") if plain(units) in _FACTORS[kind]), None)
 
 
 def to_standard(values: np.ndarray, quantity: str, units: str, place: str) -> np.ndarray:

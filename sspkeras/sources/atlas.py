@@ -61,13 +61,9 @@ def read_atlas(files: Files) -> xr.Dataset:
 
 def _read(contents: Contents, quantity: str, measure: Measure) -> dict[int, _Field]:
     """The variable's fields by WOA's number for their period."""
-    north, east = contents.position() or (None, None)
+    north, east = contents.grid_axes()
     vertical = contents.vertical(measure.variable.dims)
-    if (
-        north is None
-        or east is None
-        or (north.ndim, east.ndim, vertical.variable.ndim) != (1, 1, 1)
-    ):
+    if (north.ndim, east.ndim, vertical.variable.ndim) != (1, 1, 1):
         raise Unsuitable(contents.source, "no grid of depth by latitude by longitude")
     depth = downward(vertical.read().values).astype(float)
     if vertical.kind == "pressure":

@@ -45,9 +45,23 @@ def opened(source: Source) -> Iterator[xr.Dataset]:
 
 def _check_whole(path: Path, dataset: xr.Dataset) -> None:
     """Classic NetCDF has no length check: the library reads zeros past a cut."""
-    classic = not any("zlib" in variable.encoding for variable in dataset.variables.values())
-    if classic and path.stat().st_size < dataset.nbytes:
+    with path.open("rb") as file:
+        if file.read(3) != b"CDF":
+            return
+    least = _attribute_bytes(dataset.attrs)
+    for name, variable in dataset.variables.items():
+        least += 28 + len(str(name)) + 4 * variable.ndim + _attribute_bytes(variable.attrs)
+    if path.stat().st_size < least + dataset.nbytes:
         raise InputError(f"{path}: the file is cut short")
+
+
+def _attribute_bytes(attributes: dict) -> int:
+    """No more than they take in a classic header, which pads each part to four bytes."""
+    sizes = [len(name) for name in attributes]
+    sizes += [
+        len(v) if isinstance(v, str | bytes) else np.asarray(v).nbytes for v in attributes.values()
+    ]
+    return 12 * len(attributes) + sum(size + -size % 4 for size in sizes)
 
 
 def numbers(variable: xr.Variable) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from sspkeras.sources.netcdf import numbers, text
-from sspkeras.sources.variables import Contents, attribute
+from sspkeras.sources.variables import ARGO_ANALYSIS, Contents, attribute
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.times import DAY
 from sspkeras_edge.unsuitable import Unsuitable
@@ -20,7 +20,6 @@ NAMED_DAY = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])[-_]?([0-3]\d)(?=\d{6}|\d\d\D|\D|$)"
 )
 _NAMED_MONTH = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])(?![-_]?\d)")
-_DATED_BY_NAME = re.compile("(BOA|GDCSM)_Argo", re.I)  # their time variables can't be relied on
 _MONTHS_SINCE = re.compile(r"months? since (\d+)-(\d+)(?:-(\d+))?", re.I)
 _REAL_CALENDARS = ("standard", "gregorian", "proleptic_gregorian")
 _FARTHEST_SECONDS = 1e11  # beyond this a value is a fill value
@@ -120,7 +119,7 @@ def time_steps(contents: Contents, variable: xr.Variable) -> Steps:
     month = _NAMED_MONTH.search(file_name)
     named_month = np.array(["-".join(month.groups())] if month else [], "datetime64[s]")
     single = axis is None or axis.size == 1
-    if month and single and _DATED_BY_NAME.match(file_name):
+    if month and single and ARGO_ANALYSIS.match(file_name):
         return Steps(dim, named_month, *month_around(named_month))
     stamp = np.atleast_1d(times_of(contents, name)) if name and (dim or single) else named_month[:0]
     if np.isnat(stamp).all():

@@ -88,7 +88,7 @@ class GriddedProfiles:
             )
             raise Unsuitable(contents.source, f"a grid with {cause}")
         levels = downward(vertical.read().values)
-        north, east = contents.position() or ()
+        north, east = contents.grid_axes()
         key = (north.values.tobytes(), east.values.tobytes(), levels.tobytes())
         if key not in self._grids:
             sizes = dict(north.sizes) | dict(east.sizes)
@@ -171,7 +171,7 @@ class GriddedProfiles:
             contents = Contents(dataset, self._named)
             measure = contents.measure(quantity, slab.name)
             assert measure is not None
-            north, east = contents.position() or ()
+            north, east = contents.grid_axes()
             row, column = dict(north.sizes) | dict(east.sizes)
             axes = (row, column, contents.vertical(measure.variable.dims).variable.dims[0])
             step = slab.step | contents.lone_indices(measure, (*axes, *slab.step))

@@ -88,9 +88,7 @@ class _SurfaceFile:
     def __init__(self, contents: Contents, field: str) -> None:
         self.measure = find_field(contents, field)
         dims = self.measure.variable.dims
-        north, east = contents.position() or (None, None)
-        if north is None or east is None:
-            raise contents.lacks("latitude and longitude", "latitude", "longitude")
+        north, east = contents.grid_axes()
         self.axes = (*north.dims, *east.dims)
         if len(self.axes) != 2 or len(set(self.axes) & set(dims)) != 2:
             reason = f"no {TITLES[field]} on a grid of latitude by longitude"
@@ -100,7 +98,7 @@ class _SurfaceFile:
         self.grid = north.values.tobytes(), east.values.tobytes()
         self.steps = time_steps(contents, self.measure.variable)
         known = (*self.axes, self.steps.dim)
-        self.level = {}
+        self.level: dict = {}
         if field == "sst" and not contents.find(field) and set(dims) - set(known):
             vertical = contents.vertical(dims)
             depth = np.abs(vertical.read().values)

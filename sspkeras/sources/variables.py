@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
@@ -10,7 +11,7 @@ import xarray as xr
 from sspkeras.sources.inputs import label
 from sspkeras.sources.netcdf import numbers
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.units import PRESSURE_UNITS, plain, to_standard
+from sspkeras_edge.units import to_standard, vertical_kind
 from sspkeras_edge.unsuitable import Unsuitable
 
 # Quantity: its CF standard names, and its names in the products we know, best first.
@@ -40,6 +41,7 @@ _KNOWN = {
     "sea_level": ("sea_surface_height_above_geoid", "adt sea_level absolute_dynamic_topography"),
 }
 _UNITS = {"latitude": "degrees?_?n(orth)?", "longitude": "degrees?_?e(ast)?", "time": ".* since .*"}
+ARGO_ANALYSIS = re.compile("(BOA|GDCSM)_Argo", re.I)  # on pressures, and dated by their names
 
 
 def attribute(variable: xr.Variable | xr.Dataset, name: str) -> str:
@@ -98,8 +100,9 @@ class Contents:
             by_name = names.index(name.lower()) if name.lower() in names else len(names)
             by_units = quantity in _UNITS and re.fullmatch(_UNITS[quantity], units) is not None
             by_units |= quantity == "time" and variable.dtype.kind == "M"
-            if by_standard or by_name < len(names) or (by_units and variable.dims == (key,)):
-                ranked.append((not by_standard, by_name, order, name))
+            by_units &= not re.search("bnds|bounds", name)
+            if by_standard or by_name < len(names) or by_units:
+                ranked.append((not by_standard, by_name, variable.dims != (key,), order, name))
         return min(ranked)[-1] if ranked else None
 
     def position(self) -> tuple[xr.Variable, xr.Variable] | None:
@@ -108,6 +111,12 @@ class Contents:
             return None
         north, east = (xr.Variable(self[n].dims, numbers(self[n])) for n in (latitude, longitude))
         return _along_one_axis(north.astype(float)), _along_one_axis(east.astype(float))
+
+    def grid_axes(self) -> tuple[xr.Variable, xr.Variable]:
+        """The position, which a gridded field can't do without."""
+        if (position := self.position()) is None:
+            raise self.lacks("latitude and longitude", "latitude", "longitude")
+        return position
 
     def measure(self, quantity: str, name: str | None = None) -> Measure | None:
         name = name or self.find(quantity)
@@ -144,16 +153,19 @@ class Contents:
         for quantity, name in options:
             if name is None or name in taken or not set(self[name].dims) <= set(dims):
                 continue
-            units = plain(attribute(self[name], "units"))
-            if units:
-                kind = "pressure" if units in PRESSURE_UNITS else "depth"
+            units = attribute(self[name], "units")
+            if kind := vertical_kind(units):
                 return Measure(kind, name, self[name], self.source)
-            if quantity in self.named or re.match("dep|pr|z$", name, re.I):
-                return Measure(quantity or "depth", name, self[name], self.source)
-            if quantity:
+            if quantity in self.named or (not units and re.match("dep|pr|z$", name, re.I)):
+                bare = self[name].copy(deep=False)
+                bare.attrs.pop("units", None)
+                return Measure(quantity or "depth", name, bare, self.source)
+            if not units and ARGO_ANALYSIS.match(Path(self.source).name):
+                return Measure("pressure", name, self[name], self.source)
+            if quantity or attribute(self[name], "axis") == "Z":
                 raise InputError(
-                    f"{self.source}: {name} has no units; name it as depth or pressure "
-                    "under `variables` in the config"
+                    f"{self.source}: {name} is in neither metres nor dbar; name it as depth or "
+                    "pressure under `variables` in the config"
                 )
         raise self.lacks("depth or pressure", "depth", "pressure")
 

@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import click
+
+_YEARS = 5
+_CONFIG = """\
+# A model of your own waters. Paths start from this file's folder, or from --data.
+#   sspkeras fetch {path}
+#   sspkeras train {path} --out run
+name: {name}
+
+# South, north, west, east, in degrees. The box runs eastward, and may cross the date line.
+box: [{box}]
+# The first and the last year, or dates such as 2021-07-01.
+years: [{first}, {last}]
+
+# Each is a file, a folder or a glob, or a list of them. fetch fills the first folder of each.
+# Add your own casts (.nc, .cnv, .asvp, .svp, .vel, .csv) like so: profiles: [argo, my-casts]
+profiles: argo
+sst: sst
+# Absolute dynamic topography (DUACS adt) helps where there are eddies. fetch doesn't get it.
+# sea_level: sea-level
+
+# Fine-tune the built-in model. Remove this line to train from scratch.
+start_from: global
+
+# For casts that have no position or time of their own.
+# cast_position: [{middle}]
+# cast_time: {last}-06-01T12:00:00Z
+
+# For a product whose variables aren't recognised.
+# variables: {{temperature: my_temp, salinity: my_salt, depth: my_levels}}
+
+# training:
+#   epochs: {training.epochs}
+#   seed: {training.seed}
+"""
+
+
+@click.command()
+@click.option("--box", "area", required=True, metavar="S,N,W,E", help="Your waters, in degrees.")
+@click.option("--years", metavar="FIRST,LAST", help=f"[default: the last {_YEARS} whole years]")
+@click.option("--out", type=Path, default="sspkeras.yaml", show_default=True)
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def command(area: str, years: str | None, out: Path, force: bool) -> None:
+    """Write a commented config for a new region."""
+    import re
+    import shlex
+    from datetime import date
+
+    from sspkeras.config import Training
+    from sspkeras_edge.errors import InputError
+    from sspkeras_edge.files import write_atomically
+    from sspkeras_edge.geo import Box, wrap_longitude
+
+    box, this_year = Box.parse(area), date.today().year
+    if box.south == box.north or not box.width:
+        raise InputError(f"the box {box} has no area; use S,N,W,E")
+    span = re.fullmatch(
+        r"(\d{4})(?:\s*[-,]\s*(\d{4}))?", years or f"{this_year - _YEARS},{this_year - 1}"
+    )
+    if not span or span[1] > (span[2] or span[1]):
+        raise InputError(f"--years {years!r} is not FIRST,LAST, such as 2019,2024")
+    if out.exists() and not force:
+        raise InputError(f"{out} exists; choose another --out, or replace it with --force")
+    path = shlex.quote(" ".join(str(out).splitlines()))
+    config = _CONFIG.format(
+        path=path,
+        name=f"Box {box}",
+        box=str(box).replace(",", ", "),
+        first=span[1],
+        last=span[2] or span[1],
+        middle=f"{(box.south + box.north) / 2:g}, {wrap_longitude(box.west + box.width / 2):g}",
+        training=Training.model_validate({}),
+    )
+    write_atomically(out, config.encode())
+    click.echo(f"Wrote {out}. Next:\n  sspkeras fetch {path}\n  sspkeras train {path} --out run")
