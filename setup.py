@@ -39,6 +39,7 @@ setup(
         "tensorflow-model-optimization>=0.8.1",
         "tensorflow-serving-api>=2.21",
         "tf-keras>=2.22,<2.23",
+        "threadpoolctl>=3.5",
         "xarray>=2025.1",
     ],
     extras_require={

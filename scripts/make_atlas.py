@@ -99,6 +99,10 @@ def main(folder: Path) -> None:
     links, usable = join_cells(water)
     graph = sea_graph(links)
     temperature, salinity = (field.values.reshape(len(annual_depth), -1) for field in annual)
+    # Levitus lets cold water from outside into the Sulu Sea at mid-depth, above its own warm water.
+    for level in np.flatnonzero(annual_depth[:-1] >= 400)[::-1]:
+        here, below = temperature[level : level + 2]
+        np.copyto(here, below, where=below - here > 2)
     well_known = (donors(graph, np.isfinite(temperature[0]), 1.2) >= 0).reshape(ROWS, COLUMNS)
     fill(graph, annual_depth, temperature=temperature, salinity=salinity)
     filled = np.isfinite(temperature[0]).reshape(ROWS, COLUMNS)
@@ -122,7 +126,10 @@ def main(folder: Path) -> None:
             "salinity": (grid, salinity.reshape(-1, ROWS, COLUMNS)),
             "monthly_departure": (("month", "monthly_depth", "row", "column"), departure),
             "links": (grid[1:], links),
-            "coast": (("y", "x"), coast_codes(np.where(water, -relief, 0), usable, filled, well_known)),
+            "coast": (
+                ("y", "x"),
+                coast_codes(np.where(water, -relief, 0), usable, filled, well_known),
+            ),
         },
         coords={"depth": annual_depth, "monthly_depth": monthly_depth},
         attrs={"source": "NOAA: Levitus climatology, World Ocean Atlas, ETOPO5 (public domain)"},

@@ -28,6 +28,7 @@ Quantity = Literal[
     "temperature", "salinity", "sound_speed", "pressure", "depth",
     "latitude", "longitude", "time", "sst", "sea_level",
 ]  # fmt: skip
+_FILE_KEYS = ("profiles", "sst", "sea_level", "atlas")
 
 
 class _Section(BaseModel):
@@ -62,7 +63,7 @@ class Training(_Section):
     seed: int = Field(0, ge=0, lt=2**31)
     epochs: int = Field(40, ge=1)
     batch_size: int = Field(128, ge=1)
-    learning_rate: float = Field(3e-3, gt=0)
+    learning_rate: float = Field(5e-3, gt=0)
     patience: int = Field(20, ge=1)
     hold_out: Literal["auto", "time", "float"] = "auto"
     validation_share: float = Field(0.15, gt=0, le=0.5)
@@ -104,6 +105,12 @@ class Config(_Section):
             raise ValueError("years must be [first, last]")
         if self.cast_position:
             check_position(*self.cast_position)
+        if self.depth.step and self.network.architecture != "paper":
+            raise ValueError(
+                "depth: step is for the paper's network; predict --step gives any step"
+            )
+        if self.start_from and (self.atlas or self.report.compare_without_attention):
+            raise ValueError("start_from brings its own atlas, and has no twin without attention")
         _ = self.area
         return self
 
@@ -128,8 +135,17 @@ class Config(_Section):
     def time_of_casts(self) -> np.datetime64 | None:
         return parse_time(self.cast_time.isoformat()) if self.cast_time else None
 
-    def paths(self, key: Literal["profiles", "sst", "sea_level", "atlas"]) -> list[Path]:
+    def paths(self, key: str) -> list[Path]:
         return [self.folder / Path(path).expanduser() for path in getattr(self, key)]
+
+    def file_names(self) -> list[str]:
+        """The data's names without their folders, which are no business of a shared model."""
+        return [Path(path).name for key in _FILE_KEYS for path in getattr(self, key)]
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting, defaults too, with paths that hold from any folder."""
+        paths = {key: [str(path.absolute()) for path in self.paths(key)] for key in _FILE_KEYS}
+        return self.model_dump(mode="json") | paths
 
 
 def load_config(path: str | Path, data: str | Path | None = None) -> Config:

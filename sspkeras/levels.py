@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sspkeras_edge.profile import interpolation
+
 DEEPEST = 5000.0
 STANDARD = np.concatenate(
     [
@@ -35,11 +37,6 @@ def typical_spread(depth: np.ndarray) -> np.ndarray:
 def thickness(depth: np.ndarray) -> np.ndarray:
     """The metres of water that each level stands for."""
     return np.diff(np.concatenate([depth[:1], (depth[1:] + depth[:-1]) / 2, depth[-1:]]))
-
-
-def interpolation(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The matrix that takes profiles on `source` to `target`: `profiles @ matrix`."""
-    return np.array([np.interp(target, source, unit) for unit in np.eye(len(source))], np.float32)
 
 
 def resample(profiles: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ def check_position(latitude: float, longitude: float) -> None:
 
 
 def parse_position(text: str) -> tuple[float, float]:
-    latitude, longitude = _numbers(text, "LAT,LON", "-35.5,12.25")
+    latitude, longitude = parse_numbers(text, "LAT,LON", "-35.5,12.25")
     check_position(latitude, longitude)
     return latitude, longitude
 
@@ -53,7 +53,7 @@ class Box:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        return cls(*_numbers(text, "S,N,W,E", "5,46,150,171"))
+        return cls(*parse_numbers(text, "S,N,W,E", "5,46,150,171"))
 
     @property
     def width(self) -> float:
@@ -80,7 +80,7 @@ class Box:
 GLOBE = Box(-90, 90, -180, 180)
 
 
-def _numbers(text: str, form: str, example: str) -> list[float]:
+def parse_numbers(text: str, form: str, example: str) -> list[float]:
     try:
         numbers = [float(part) for part in text.split(",")]
     except ValueError:

@@ -64,6 +64,11 @@ class Model:
         self._rows = 0
         self._lock = threading.Lock()
 
+    @property
+    def label(self) -> dict[str, Any]:
+        """The keywords with which a writer says what made an estimate."""
+        return {"model": self.description["name"], "simulated": self.description["simulated"]}
+
     def run(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The graph's outputs for float32 inputs that share their first dimension."""
         interpreter, rows = self._interpreter, len(inputs["latitude"])

@@ -76,3 +76,8 @@ class Profile:
     def _check_depth(self, depth: float) -> None:
         if not 0 <= depth <= self.depth[-1]:
             raise InputError(f"depth {depth:g} m is outside the profile, 0 to {self.depth[-1]:g} m")
+
+
+def interpolation(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The matrix that takes profiles on `source` to `target`: `profiles @ matrix`."""
+    return np.array([np.interp(target, source, unit) for unit in np.eye(len(source))], np.float32)

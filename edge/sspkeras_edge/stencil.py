@@ -7,7 +7,7 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.times import DAY, match_periods
+from sspkeras_edge.times import DAY, day_of_year, match_periods
 
 SIDE = 5
 REACH = SIDE // 2
@@ -99,12 +99,32 @@ class SurfaceGrid:
 
     def _cells(self, period: np.ndarray, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
         _, height, width = self.values.shape
-        rows = np.floor(latitude).astype(int)[:, None, None] + (OFFSETS[:, None] - self.south)
-        columns = np.floor(longitude).astype(int)[:, None, None] + (OFFSETS - self.west)
-        columns = wrap_longitude(columns, west=0)
+        # Rounded as the graph rounds, so that both pick the same cell at its very edge.
+        row, column = np.floor(graph_position(latitude, longitude)).astype(int)[:, :, None, None]
+        rows = row + (OFFSETS[:, None] - self.south)
+        columns = wrap_longitude(column + (OFFSETS - self.west), west=0)
         inside = (rows >= 0) & (rows < height) & (columns < width)
         cells = self.values[period[:, None, None], rows % height, columns % width]
         return np.where(inside, cells, np.float32(np.nan))
+
+
+def graph_position(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    """Latitudes and longitudes as a model is given them."""
+    return np.array([latitude, wrap_longitude(longitude)], np.float32)
+
+
+def model_inputs(
+    latitude: np.ndarray,
+    longitude: np.ndarray,
+    time: np.ndarray,
+    sst: Stencils,
+    sea_level: Stencils,
+) -> dict[str, np.ndarray]:
+    """Every input of the graph, by name."""
+    position = graph_position(latitude, longitude)
+    day = day_of_year(time).astype(np.float32)
+    inputs = {"latitude": position[0], "longitude": position[1], "day_of_year": day}
+    return inputs | sst.model_inputs("sst") | sea_level.model_inputs("sea_level")
 
 
 def check_sst(degrees: float) -> None:

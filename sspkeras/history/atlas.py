@@ -92,9 +92,9 @@ def from_coarse(coarse: np.ndarray, sea: np.ndarray) -> np.ndarray:
 def built_in_atlas() -> Atlas:
     stored = xr.load_dataset(BUILT_IN)
     annual_depth, monthly_depth = stored.depth.values, stored.monthly_depth.values
-    depth = np.union1d(annual_depth, monthly_depth)
+    depth = np.union1d(annual_depth, [*monthly_depth, 5500])  # the deepest water continues down
     annual, salinity = (
-        resample(np.moveaxis(stored[name].values, 0, -1), annual_depth, depth)
+        np.moveaxis(stored[name].values, 0, -1) @ interpolation(annual_depth, depth)
         for name in ("temperature", "salinity")
     )
     departure = from_coarse(stored.monthly_departure.values, np.isfinite(annual[..., 0]))

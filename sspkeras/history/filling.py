@@ -1,6 +1,7 @@
 """Filling an atlas's gaps sideways along a sea, never across land into another."""
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
@@ -58,3 +59,10 @@ def fill(
         else:
             here[:] = np.where(donor >= 0, here[..., donor], np.nan)
     temperature[:], salinity[:] = pair.reshape(2, *temperature.shape)
+
+
+def fill_land(values: np.ndarray) -> np.ndarray:
+    """Give NaN cells of a (row, column, ...) map their nearest value, to keep gradients finite."""
+    land = np.isnan(values.reshape(*values.shape[:2], -1)[..., 0])
+    row, column = distance_transform_edt(land, return_distances=False, return_indices=True)
+    return values[row, column]

@@ -1,0 +1,80 @@
+from pathlib import Path
+
+import click
+
+from sspkeras_edge.cli.options import cast_defaults, note_unused_casts, profile_options
+
+
+@click.command()
+@click.option("--at", required=True, metavar="LAT,LON", help="Degrees north and east.")
+@click.option("--time", metavar="T", help="UTC, such as 2026-08-01T14:30.  [default: now]")
+@click.option("--sst", type=float, metavar="DEGREES", help="Celsius, here and now.")
+@click.option("--state", type=Path, metavar="DIR", help="Use the packets and model stored here.")
+@click.option("--depth", type=float, metavar="METRES", help="Print only the speed at this depth.")
+@click.option("--between", metavar="TOP,BOTTOM", help="Print only the harmonic mean between these.")
+@profile_options
+def command(
+    at: str,
+    time: str | None,
+    sst: float | None,
+    state: Path | None,
+    depth: float | None,
+    between: str | None,
+    model: str | Path | None,
+    casts: str | None,
+    cast_at: str | None,
+    cast_time: str | None,
+    step: float | None,
+    bottom_depth: float | None,
+    out: str | None,
+    overwrite: bool,
+) -> None:
+    """Estimate the sound speed profile at one position."""
+    from sspkeras_edge import writers
+    from sspkeras_edge.clock import Now
+    from sspkeras_edge.errors import InputError
+    from sspkeras_edge.estimator import Estimator
+    from sspkeras_edge.geo import parse_numbers, parse_position
+    from sspkeras_edge.job import Source
+    from sspkeras_edge.times import now, parse_time
+
+    position, moment = parse_position(at), Now(parse_time(time) if time else now())
+    if out:
+        writers.check_output(out, overwrite, bottom_depth=bottom_depth)
+    surface: Source = sst
+    sea_level, measured = None, []
+    if state:
+        from sspkeras_edge.inbox import Inbox
+        from sspkeras_edge.install import installed_model
+
+        if sst is not None:
+            raise InputError("give --state or --sst, not both; a reading can go in --casts")
+        if not state.is_dir():
+            raise InputError(f"{state}: no such state folder; `receive` makes it")
+        inbox, model = Inbox(state), model or installed_model(state)
+        moment = moment if time else inbox.now()
+        surface, sea_level = inbox.surface_at(*position, moment.time)
+    if casts:
+        from sspkeras_edge.cast_files import read_casts
+
+        measured = read_casts(casts, **cast_defaults(cast_at, cast_time))
+
+    estimator = Estimator(model)
+    profile = estimator.estimate(
+        *position, moment.time, sst=surface, sea_level=sea_level, casts=measured, step=step
+    )
+    profile, label = moment.qualify(profile), estimator.model.label
+    if casts and not profile.casts_used:
+        note_unused_casts()
+    if moment.guessed:
+        click.echo(f"Note: the clock was lost; taking the time as {moment.time}", err=True)
+    speeds = [] if depth is None else [profile.speed_at(depth)]
+    if between:
+        speeds.append(profile.harmonic_mean(*parse_numbers(between, "TOP,BOTTOM", "0,150")))
+    if out:
+        writers.write_profile(profile, out, bottom_depth=bottom_depth, overwrite=overwrite, **label)
+        click.echo(f"{out}: {profile.status}", err=True)
+    elif not speeds:
+        click.echo(writers.as_table(profile, bottom_depth=bottom_depth, **label))
+    for speed in speeds:
+        click.echo(f"{speed:.2f} {profile.status}")

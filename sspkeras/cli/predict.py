@@ -1,0 +1,103 @@
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import click
+
+from sspkeras_edge.cli.options import cast_defaults, note_unused_casts, profile_options
+
+
+@click.command()
+@click.option("--at", metavar="LAT,LON", help="One position, in degrees north and east.")
+@click.option("--points", metavar="FILE.csv", help="Many: columns time, latitude, longitude.")
+@click.option("--box", metavar="S,N,W,E", help="Every cell of a box.")
+@click.option("--time", metavar="T", help="UTC, such as 2026-08-01T14:30; for --at and --box.")
+@click.option("--sst", metavar="FILES|DEGREES", help="SST files, or one value in Celsius.")
+@click.option("--sea-level", metavar="FILES", help="Absolute dynamic topography.")
+@profile_options
+@click.option("--until", metavar="T", help="With --box: repeat up to this time.")
+@click.option("--every", default=1.0, show_default=True, metavar="DAYS", help="With --until.")
+@click.option("--resolution", default=1.0, show_default=True, metavar="DEGREES", help="Of --box.")
+@click.option("--scheduler", metavar="ADDRESS", help="Share the work on this Dask cluster.")
+def command(
+    at: str | None,
+    points: str | None,
+    box: str | None,
+    time: str | None,
+    sst: str | None,
+    casts: str | None,
+    cast_at: str | None,
+    cast_time: str | None,
+    bottom_depth: float | None,
+    out: str | None,
+    overwrite: bool,
+    until: str | None,
+    every: float,
+    resolution: float,
+    **settings: Any,
+) -> None:
+    """Estimate sound speed profiles at a point, a list of points, or over a box."""
+    from sspkeras import outputs
+    from sspkeras.grid import Grid
+    from sspkeras.prediction import Predictor, as_points, batches_of
+    from sspkeras.sources import read_casts
+    from sspkeras_edge.errors import InputError
+    from sspkeras_edge.geo import Box, parse_position
+    from sspkeras_edge.writers import as_table
+
+    if [at, points, box].count(None) != 2:
+        raise InputError("give one of --at, --points and --box")
+    if bool(time) == bool(points):
+        raise InputError("--at and --box need --time; --points takes its times from the file")
+    if until and not box:
+        raise InputError("--until goes with --box")
+    if out:
+        outputs.check_output(out, overwrite, many=not at, bottom_depth=bottom_depth)
+    measured = read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
+    predictor = Predictor(sst=_number_or_files(sst), casts=measured, **settings)
+    writing: dict[str, Any] = {"bottom_depth": bottom_depth, "overwrite": overwrite}
+    tally: Counter[str] = Counter()
+    if at and time:
+        profile = predictor.profile(*parse_position(at), time)
+        label = predictor.estimator.model.label
+        tally.update({str(profile.status): 1, "casts": profile.casts_used})
+        tally["sst"] = profile.sst_age is not None
+        if out:
+            outputs.write_point(profile, out, **writing, **label)
+        else:
+            click.echo(as_table(profile, bottom_depth=bottom_depth, **label))
+    else:
+        grid = Grid.of(Box.parse(box), time, until, every, resolution) if box and time else None
+        batches = grid.batches() if grid else batches_of(as_points(points))
+        chunks = _tallied(predictor.chunks(batches), tally)
+        if not out:
+            outputs.print_estimates(chunks, bottom_depth=bottom_depth)
+        elif grid:
+            outputs.write_box(chunks, out, **vars(grid), **writing)
+        else:
+            outputs.write_estimates(chunks, out, **writing)
+
+    if not tally.pop("casts") and casts:
+        note_unused_casts()
+    if not tally.pop("sst") and sst:
+        click.echo(f"Note: {sst} has no SST for this place and time, so none was used.", err=True)
+    if out:
+        click.echo(
+            f"{out}: " + ", ".join(f"{n:,} {word}" for word, n in (+tally).items()), err=True
+        )
+
+
+def _number_or_files(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
+
+
+def _tallied(chunks: Iterable[Any], tally: Counter[str]) -> Iterator[Any]:
+    from sspkeras_edge.profile import Status
+
+    for chunk in chunks:
+        tally.update({str(status): int((chunk.status.values == status).sum()) for status in Status})
+        tally.update(casts=int(chunk.casts_used.values.sum()), sst=int(chunk.sst_age.count()))
+        yield chunk

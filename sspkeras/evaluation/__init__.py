@@ -1,0 +1,1 @@
+"""Scoring a model against its rivals, and the report."""

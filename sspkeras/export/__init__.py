@@ -1,0 +1,1 @@
+"""Writing a trained model as TFLite files and as a SavedModel."""

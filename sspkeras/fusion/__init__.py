@@ -1,0 +1,1 @@
+"""From position, day and surface stencils to the network's input."""

@@ -1,0 +1,69 @@
+"""The places and times at which a box is estimated."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import Box
+from sspkeras_edge.points import Points
+from sspkeras_edge.times import DAY, Time, parse_time
+
+MOST_PROFILES = 1_000_000_000
+ROWS_PER_BATCH = 250_000  # each surface file is read once for this many rows
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The centres of a box's cells at one or more times; rows run in C order over the three."""
+
+    time: np.ndarray
+    latitude: np.ndarray
+    longitude: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        box: Box,
+        time: Time,
+        until: Time | None = None,
+        every: float = 1,
+        resolution: float = 1,
+    ) -> "Grid":
+        first = parse_time(time)
+        days = (parse_time(until) - first) / DAY if until else 0
+        if days < 0:
+            raise InputError(f"the last time, {until}, is before the first, {time}")
+        if not (0.01 <= resolution <= 90 and 0.01 <= every <= 1e5):
+            raise InputError(
+                "the resolution (degrees) and the interval (days) must be at least 0.01"
+            )
+
+        def centres(start: float, end: float) -> np.ndarray:
+            low, high = start / resolution - 0.5 - 1e-9, end / resolution - 0.5 + 1e-9
+            inside = (np.arange(np.ceil(low), np.floor(high) + 1) + 0.5) * resolution
+            return inside.round(6) if inside.size else np.array([(start + end) / 2])
+
+        west = box.west if box.west + box.width <= 360 else box.west - 360
+        seconds = (np.arange(int(days / every + 1e-9) + 1) * every * 86400).round()
+        times = first + seconds.astype("timedelta64[s]")
+        grid = cls(times, centres(box.south, box.north), centres(west, west + box.width))
+        if len(grid) > MOST_PROFILES:
+            raise InputError(f"the box has {len(grid):,} profiles; the limit is {MOST_PROFILES:,}")
+        return grid
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.time), len(self.latitude), len(self.longitude)
+
+    def __len__(self) -> int:
+        return int(np.prod(self.shape))
+
+    def batches(self) -> Iterator[Points]:
+        for first in range(0, len(self), ROWS_PER_BATCH):
+            rows = np.arange(first, min(first + ROWS_PER_BATCH, len(self)))
+            time, row, column = np.unravel_index(rows, self.shape)
+            yield Points(
+                latitude=self.latitude[row], longitude=self.longitude[column], time=self.time[time]
+            )

@@ -1,0 +1,1 @@
+"""The networks, their loss, and the graph that joins them to fusion and decoding."""

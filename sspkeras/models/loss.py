@@ -1,0 +1,81 @@
+"""The paper's RMSE loss, and what teaches the compact network its own uncertainty."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from sspkeras.levels import thickness
+from sspkeras.models.compact import _e
+
+LEAST_ERROR = 0.03  # of the local scale: no level is known better than this without a cast
+MEAN_ABSOLUTE = np.sqrt(2 / np.pi)  # a normal error's, in standard deviations
+
+
+def profile_rmse(error: Any, weight: Any) -> Any:
+    """Each profile's RMSE. `weight` is each level's thickness, 0 where nothing was measured."""
+    return ops.sqrt(ops.sum(weight * error**2, 1) / (ops.sum(weight, 1) + 1e-6) + 1e-8)
+
+
+def independent_error(raw: Any) -> Any:
+    return LEAST_ERROR + 0.3 * ops.exp(ops.minimum(raw, 4))
+
+
+def build_loss(depth: np.ndarray) -> Callable[[Any, Any], Any]:
+    """The loss for targets (batch, depth, 4): departure over scale, scale, measured, dived.
+
+    A core that gives only a correction gets the RMSE in m/s, as in the paper. One that also gives
+    a covariance is scored before and after it is shown the `dived` levels, as it will be used.
+    """
+    metres = thickness(depth).astype(np.float32)
+    upper = metres * np.where(depth <= 1000, 1, _e("DEEPW", 1.0)).astype(np.float32)
+
+    def loss(target: Any, output: Any) -> Any:
+        departure, scale, measured, dived = ops.unstack(target, axis=2)
+        error = (departure - output[:, :, 0]) * measured
+        if output.shape[2] == 1:
+            return profile_rmse(error * scale, measured * metres)
+        # Relative to the local variability, so that calm waters count as much as eddying ones.
+        size = profile_rmse(scale, metres[None])
+
+        def score(error: Any, variance: Any, scored: Any) -> Any:
+            spread = MEAN_ABSOLUTE * ops.sqrt(variance)
+            surprise = (ops.abs(error) / spread + ops.log(spread)) * scored
+            mean_surprise = ops.sum(surprise, 1) / (ops.sum(scored, 1) + 1e-6)
+            return (
+                profile_rmse(error * scale, scored * upper) / size + _e("NLL", 0.2) * mean_surprise
+            )
+
+        noise, factors = independent_error(output[:, :, 1]) ** 2, output[:, :, 2:]
+        before = score(error, noise + ops.sum(factors**2, 2), measured)
+        shift, variance = _after_dive(ops.stop_gradient(error), factors, dived / noise)
+        after = score(error - shift, noise + variance, measured - dived)
+        return before + _e("DIVE", 0.5) * after
+
+    return loss
+
+
+def _after_dive(error: Any, factors: Any, precision: Any) -> tuple[Any, Any]:
+    """The change in each level, and its remaining shared variance, once some have been measured."""
+    weighted = ops.swapaxes(factors * precision[:, :, None], 1, 2)
+    covariance = _inverse(ops.matmul(weighted, factors) + ops.eye(factors.shape[2]))
+    gain = ops.matmul(factors, covariance)
+    shift = ops.matmul(gain, ops.matmul(weighted, error[:, :, None]))[:, :, 0]
+    return shift, ops.relu(ops.sum(gain * factors, 2))
+
+
+@ops.custom_gradient
+def _inverse(matrix: Any) -> Any:
+    """Gauss-Jordan on small positive definite matrices: far quicker to compile than LU."""
+    inverse, size = matrix, matrix.shape[1]
+    for unit in np.eye(size, dtype=np.float32):
+        k = int(unit.argmax())
+        column, row = inverse[:, :, k : k + 1], inverse[:, k : k + 1]
+        inverse = inverse - (column - unit[:, None]) * (row + unit) / row[:, :, k : k + 1]
+
+    def gradient(*arguments: Any, upstream: Any = None) -> Any:
+        upstream = arguments[0] if upstream is None else upstream
+        return -ops.matmul(ops.matmul(inverse, upstream), inverse)
+
+    return inverse, gradient

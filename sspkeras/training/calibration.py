@@ -1,0 +1,63 @@
+"""Setting, on validation data, how much of the correction to use and how wide its spread is."""
+
+import keras
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from sspkeras.fusion.layer import Fusion
+from sspkeras.levels import thickness
+from sspkeras.models.decoder import Decoder
+from sspkeras.models.graph import assemble, runner
+from sspkeras.samples import Samples
+from sspkeras.training.data import Split
+from sspkeras_edge.stencil import Stencils
+
+Z_90 = 1.645
+PRIOR_PROFILES = 30  # with fewer validation profiles than this, the spread can only widen
+MOST_PROFILES = 10_000
+
+
+def calibrated_decoder(
+    fusion: Fusion, core: keras.Model, split: Split, pretrained: bool
+) -> Decoder:
+    depth = split.training.depth
+    counts = np.isfinite(split.training.sound_speed).sum(0)
+    labelled = np.flatnonzero(counts >= 0.02 * counts.max())[-1] + 1
+    trained = len(depth) if pretrained else int(labelled)
+    samples = split.validation[:: len(split.validation) // MOST_PROFILES + 1]
+    inputs, measured = _with_and_without_sea_level(samples)
+
+    def answer(gain: float) -> dict[str, np.ndarray]:
+        return runner(assemble(fusion, core, Decoder(depth, trained, gain=gain)))(inputs)
+
+    history, output = answer(0)["sound_speed"], answer(1)
+    gain = _gain(measured - history, output["sound_speed"] - history, depth, len(samples))
+    output = answer(gain) if gain < 1 else output
+    z = abs(measured - output["sound_speed"]) / output["sound_speed_std"]
+    return Decoder(depth, trained, _spread(z, len(samples)).tolist(), gain)
+
+
+def _with_and_without_sea_level(samples: Samples) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    both = samples.inputs(), samples.inputs(sea_level=Stencils.missing(len(samples)))
+    inputs = {name: np.concatenate([part[name] for part in both]) for name in both[0]}
+    return inputs, np.tile(samples.sound_speed, (2, 1))
+
+
+def _gain(needed: np.ndarray, offered: np.ndarray, depth: np.ndarray, profiles: int) -> float:
+    """Below 1 only if the correction clearly overshoots, as it may when there was little data."""
+    weight = np.isfinite(needed) * thickness(depth)
+    slope = np.nansum(weight * needed * offered) / (np.sum(weight * offered**2) + 1e-9)
+    slope += (1 - slope) * PRIOR_PROFILES / (profiles + PRIOR_PROFILES)
+    return float(np.clip(slope / 0.85, 0, 1))
+
+
+def _spread(z: np.ndarray, profiles: int) -> np.ndarray:
+    """By level, the factor that makes the 90% interval hold 90% of the measurements."""
+    seen = np.isfinite(z).any(0)
+    factor = np.zeros(z.shape[1])
+    factor[seen] = np.log(np.nanquantile(z[:, seen], 0.9, axis=0) / Z_90 + 1e-3)
+    weight = np.isfinite(z).mean(0) + 1e-6
+    total, norm = gaussian_filter1d([factor * weight, weight], z.shape[1] / 8, mode="nearest")
+    factor = total / norm
+    narrowing = profiles / (profiles + PRIOR_PROFILES) if profiles >= PRIOR_PROFILES else 0
+    return np.exp(np.where(factor < 0, narrowing * factor, factor))

@@ -1,0 +1,162 @@
+"""Fitting the core, with early stopping and a checkpoint after every epoch."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from sspkeras.config import Config
+from sspkeras.fusion.layer import Fusion
+from sspkeras.fusion.pipeline import training_batches, validation_batches
+from sspkeras.levels import thickness
+from sspkeras.models.graph import build_core, has_attention
+from sspkeras.models.loss import build_loss, profile_rmse
+from sspkeras.training.checkpoint import Checkpoint
+from sspkeras.training.data import Split
+from sspkeras.training.hardware import Hardware
+from sspkeras_edge.errors import InputError
+
+FEWEST_STEPS = 8  # an epoch, so that a handful of casts is still seen in many variations
+FINE_TUNING_RATE = 0.1  # of the learning rate, when starting from a trained model
+WEIGHT_DECAY = 0.05
+Epoch = dict[str, Any]
+
+
+def fit_core(
+    config: Config,
+    fusion: Fusion,
+    split: Split,
+    hardware: Hardware,
+    checkpoint: Checkpoint,
+    *,
+    attention: bool,
+    start: keras.Model | None = None,
+    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    on_resume: Callable[[int], None] = lambda epochs: None,
+) -> keras.Model:
+    """The core in float32, with its best validation epoch's weights. Epoch 0 is the start."""
+    settings = config.training
+    keras.utils.set_random_seed(settings.seed)
+    steps = max(len(split.training) // settings.batch_size, FEWEST_STEPS)
+    alone = hardware.strategy.num_replicas_in_sync == 1
+    with hardware.scope():
+        core = build_core(fusion, attention)
+        if start:
+            core.set_weights(start.get_weights())
+        core.compile(
+            _optimizer(config, steps, fine_tuning=start is not None),
+            build_loss(split.training.depth),
+            jit_compile=alone and fusion.architecture == "compact",
+            steps_per_execution=steps if alone else 1,
+        )
+        core.optimizer.build(core.trainable_variables)
+
+    watcher = _Watcher(core, fusion, split, checkpoint, settings.patience, on_epoch)
+    if checkpoint.restore(core):
+        on_resume(checkpoint.log[-1]["epoch"])
+    else:
+        watcher.on_epoch_end(-1)
+    remaining = range(len(checkpoint.log) - 1, settings.epochs)
+    if remaining and not watcher.exhausted:
+        batches = training_batches(
+            fusion, split.training, split.fold, remaining, settings.batch_size, steps, settings.seed
+        )
+        core.fit(
+            batches,
+            initial_epoch=remaining.start,
+            epochs=remaining.stop,
+            steps_per_epoch=steps,
+            callbacks=[watcher],
+            shuffle=False,
+            verbose=0,
+        )
+    # A mixed-precision graph would convert only with Flex ops.
+    final = core if hardware.precision == "float32" and alone else build_core(fusion, attention)
+    final.set_weights(checkpoint.best_weights)
+    final.optimizer, final.compiled = None, False  # or Adam's moments would be saved with it
+    return final
+
+
+def best_epoch(log: list[Epoch]) -> Epoch:
+    return min(log, key=lambda epoch: epoch["validation_loss"])
+
+
+def _optimizer(config: Config, steps: int, fine_tuning: bool) -> keras.optimizers.Optimizer:
+    schedules, rate = keras.optimizers.schedules, config.training.learning_rate
+    if config.network.architecture == "paper":
+        return keras.optimizers.Adam(schedules.ExponentialDecay(rate, 20 * steps, 0.1, True))
+    rate *= FINE_TUNING_RATE if fine_tuning else 1
+    total = config.training.epochs * steps
+    warm_up = min(steps, total // 5)
+    schedule = schedules.CosineDecay(0.0, total - warm_up, warmup_target=rate, warmup_steps=warm_up)
+    return keras.optimizers.AdamW(schedule, weight_decay=WEIGHT_DECAY, global_clipnorm=1.0)
+
+
+class _Watcher(keras.callbacks.Callback):
+    """Validates, logs, checkpoints and stops."""
+
+    def __init__(
+        self,
+        core: keras.Model,
+        fusion: Fusion,
+        split: Split,
+        checkpoint: Checkpoint,
+        patience: int,
+        on_epoch: Callable[[Epoch], None],
+    ) -> None:
+        super().__init__()
+        self.core, self.checkpoint, self.patience, self.on_epoch = (
+            core,
+            checkpoint,
+            patience,
+            on_epoch,
+        )
+        self.batches = validation_batches(fusion, split.validation)
+        self.started = time.perf_counter()
+        depth = split.validation.depth
+        loss, metres = build_loss(depth), thickness(depth).astype(np.float32)
+
+        def measure(features: dict[str, tf.Tensor], target: tf.Tensor) -> tf.Tensor:
+            output = core(features)
+            departure, scale, measured, _ = tf.unstack(target, axis=2)
+            rmse = profile_rmse((departure - output[:, :, 0]) * scale, measured * metres)
+            return tf.stack([loss(target, output), rmse], 1)
+
+        self.measure = tf.function(measure, input_signature=self.batches.element_spec)
+        self.probe = next(iter(self.batches))[0]
+
+    @property
+    def exhausted(self) -> bool:
+        log = self.checkpoint.log
+        return log[-1]["epoch"] - best_epoch(log)["epoch"] >= self.patience
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
+        loss, rmse = np.concatenate([self.measure(*batch) for batch in self.batches]).mean(0)
+        if not np.isfinite(loss):
+            raise InputError(f"training diverged in epoch {epoch + 1}; lower `learning_rate`")
+        record = {
+            "epoch": epoch + 1,
+            "loss": float(logs["loss"]) if logs else None,
+            "validation_loss": float(loss),
+            "validation_rmse": float(rmse),
+            "attention": self._attention_by_token(),
+            "seconds": time.perf_counter() - self.started,
+        }
+        self.started = time.perf_counter()
+        self.checkpoint.log.append(record)
+        if best_epoch(self.checkpoint.log) is record:
+            self.checkpoint.best_weights = self.core.get_weights()
+        self.checkpoint.save(self.core)
+        self.core.stop_training = self.exhausted
+        self.on_epoch(record)
+
+    def _attention_by_token(self) -> list[float] | None:
+        """The share of attention that each depth token receives, over some validation samples."""
+        if not has_attention(self.core):
+            return None
+        tokens = keras.Model(self.core.input, self.core.get_layer("sequence").output)(self.probe)
+        _, scores = self.core.get_layer("attention")(tokens, tokens, return_attention_scores=True)
+        return tf.reduce_mean(tf.cast(scores, tf.float32), (0, 1, 2)).numpy().round(6).tolist()

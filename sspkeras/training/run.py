@@ -1,0 +1,125 @@
+"""`sspkeras train`, from the config to the run folder."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import keras
+import yaml
+from distributed.system import memory_limit
+from rich.console import Console
+from rich.progress import Progress
+
+from sspkeras.config import Config
+from sspkeras.evaluation.run_report import write_run_report
+from sspkeras.export.run_files import write_model_files
+from sspkeras.fusion.layer import Fusion
+from sspkeras.history.atlas import atlas_from, built_in_atlas
+from sspkeras.models.graph import assemble, has_attention, load_keras, stages
+from sspkeras.sources import read_atlas
+from sspkeras.training.calibration import calibrated_decoder
+from sspkeras.training.checkpoint import Checkpoint
+from sspkeras.training.data import Split, read_split
+from sspkeras.training.fit import Epoch, fit_core
+from sspkeras.training.folder import RunFolder
+from sspkeras.training.folds import fold_tables, starting_history
+from sspkeras.training.hardware import choose_hardware, gpu_memory
+from sspkeras.training.memory import check_memory
+from sspkeras.training.trained import Fitted, Trained
+from sspkeras_edge.errors import InputError
+
+
+def run_training(
+    config: Config, folder: RunFolder, console: Console, devices: Sequence[str] | None = None
+) -> None:
+    trained = fit_run(config, folder, console, devices)
+    console.print("Exporting and checking the model")
+    write_model_files(trained.network.model, trained.description(), folder.result)
+    console.print("Writing the report")
+    write_run_report(trained, folder.result)
+    settings = yaml.safe_dump(config.resolved(), sort_keys=False)
+    (folder.result / "config.yaml").write_text(settings, encoding="utf-8")
+    folder.finish()
+
+
+def fit_run(
+    config: Config, folder: RunFolder, console: Console, devices: Sequence[str] | None = None
+) -> Trained:
+    check_memory(config, memory_limit(), gpu_memory())
+    base_fusion, base_core = _starting_model(config)
+    atlas = atlas_from(read_atlas(config.paths("atlas"))) if config.atlas else built_in_atlas()
+    split = read_split(config, atlas)
+    hardware = choose_hardware(config.training.precision, devices)
+    architecture, depth = config.network.architecture, split.training.depth
+    console.print(
+        f"{len(split.training):,} {'simulated ' * config.simulate}profiles to train on, "
+        f"{len(split.validation):,} to validate on ({split.held_out}), "
+        f"{sum(split.rejected.values()):,} rejected\n"
+        f"Training on {hardware.name} in {hardware.precision}"
+    )
+
+    with Progress(console=console) as progress:
+        task = progress.add_task("History", total=int(split.fold.max()) + 1)
+        start = (
+            base_fusion.tables.history()
+            if base_fusion
+            else starting_history(atlas, depth, architecture)
+        )
+        tables = fold_tables(
+            start, atlas, split.training, split.fold, lambda: progress.advance(task)
+        )
+        folded, fusion = Fusion(tables, architecture), Fusion(tables[:1], architecture)
+        folder.start()
+
+        def fit(name: str, attention: bool) -> Fitted:
+            task = progress.add_task(name, total=config.training.epochs)
+            checkpoint = Checkpoint(
+                folder.work / f"{name.lower()}.npz", _fingerprint(config, split)
+            )
+
+            def show(epoch: Epoch) -> None:
+                text = f"{name}: validation RMSE {epoch['validation_rmse']:.3f} m/s"
+                progress.update(task, completed=epoch["epoch"], description=text)
+                if not console.is_terminal:  # a log file shows no bar
+                    console.print(f"{text} after epoch {epoch['epoch']}")
+
+            core = fit_core(
+                config, folded, split, hardware, checkpoint,
+                attention=attention,
+                start=base_core,
+                on_epoch=show,
+                on_resume=lambda epochs: console.print(f"{name}: resuming after epoch {epochs}"),
+            )  # fmt: skip
+            progress.update(task, completed=config.training.epochs)
+            decoder = calibrated_decoder(fusion, core, split, pretrained=base_core is not None)
+            return Fitted(assemble(fusion, core, decoder), checkpoint.log)
+
+        network = fit("Network", config.network.attention)
+        cnn = fit("CNN", False) if config.report.compare_without_attention else None
+    return Trained(config, atlas, split, network, cnn, hardware.name, hardware.precision)
+
+
+def _starting_model(config: Config) -> tuple[Fusion | None, keras.Model | None]:
+    if not config.start_from:
+        return None, None
+    run: Path | None = None if config.start_from == "global" else config.folder / config.start_from
+    fusion, core, _ = stages(load_keras(run))
+    theirs = fusion.architecture, has_attention(core), fusion.tables.depth.tolist()
+    if theirs != (
+        config.network.architecture,
+        config.network.attention,
+        config.depth.levels.tolist(),
+    ):
+        raise InputError(
+            f"start_from: {config.start_from} is a {fusion.architecture} network to "
+            f"{fusion.tables.depth[-1]:g} m; match its `network` and `depth`, or remove start_from"
+        )
+    return fusion, core
+
+
+def _fingerprint(config: Config, split: Split) -> str:
+    digest = hashlib.sha256(config.model_dump_json().encode())
+    for samples in (split.training, split.validation):
+        for array in (samples.sound_speed, *samples.inputs().values()):
+            digest.update(array.tobytes())
+    return digest.hexdigest()

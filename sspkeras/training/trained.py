@@ -1,0 +1,84 @@
+"""What a finished fit hands to export and to the report."""
+
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from typing import Any
+
+import keras
+import numpy as np
+
+from sspkeras.config import Config
+from sspkeras.history.atlas import Atlas
+from sspkeras.levels import levels_below, thickness
+from sspkeras.models.graph import has_attention, runner, stages
+from sspkeras.samples import Samples
+from sspkeras.training.data import Split, has_field
+from sspkeras.training.fit import Epoch
+from sspkeras_edge.times import day_of_year
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A whole float32 model, from raw inputs to m/s, and a record of each epoch."""
+
+    model: keras.Model
+    log: list[Epoch]
+
+    @property
+    def parameters(self) -> int:
+        return int(stages(self.model)[1].count_params())
+
+
+@dataclass(frozen=True)
+class Trained:
+    config: Config
+    atlas: Atlas
+    split: Split
+    network: Fitted
+    without_attention: Fitted | None
+    device: str
+    precision: str
+
+    def description(self) -> dict[str, Any]:
+        """What a model file says about itself."""
+        fusion, core, _ = stages(self.network.model)
+        training, depth = self.split.training, fusion.tables.depth
+        return {
+            "name": self.config.name,
+            "made_by": f"sspkeras {version('sspkeras')}",
+            "simulated": self.config.simulate,
+            "architecture": fusion.architecture,
+            "attention": has_attention(core),
+            "takes_sea_level": fusion.architecture == "compact" and fusion.tables.knows_sea_level,
+            "parameters": self.network.parameters,
+            "depth": depth.tolist(),
+            "deep_depth": levels_below(depth).tolist(),
+            "box": list(asdict(fusion.tables.box).values()),
+            "training": {
+                "profiles": len(training),
+                "with_sst": int(has_field(training, training.sst).sum()),
+                "with_sea_level": int(has_field(training, training.sea_level).sum()),
+                "first": str(training.time.min().astype("datetime64[D]")),
+                "last": str(training.time.max().astype("datetime64[D]")),
+                "files": self.config.file_names(),
+                "started_from": self.config.start_from,
+            },
+            "validation": {"held_out": self.split.held_out} | self._errors(self.split.validation),
+        }
+
+    def _errors(self, samples: Samples) -> dict[str, float]:
+        day = day_of_year(samples.time)
+        estimates = {
+            "rmse": runner(self.network.model)(samples.inputs())["sound_speed"],
+            "atlas_rmse": self.atlas.sound_speed(
+                samples.latitude, samples.longitude, day, samples.depth
+            ),
+        }
+        weight = np.isfinite(samples.sound_speed) * thickness(samples.depth)
+        errors = {
+            name: np.sqrt(np.nansum(weight * (speed - samples.sound_speed) ** 2, 1) / weight.sum(1))
+            for name, speed in estimates.items()
+        }
+        return {"profiles": len(samples)} | {
+            k: round(float(e.mean()), 3) for k, e in errors.items()
+        }
