@@ -102,7 +102,7 @@ class Fusion(keras.layers.Layer):
         # North less south and east less west, a degree either side.
         across = tf.gather(surface.nine, [7, 5], axis=1) - tf.gather(surface.nine, [1, 3], axis=1)
         across = across @ place.block("mean") @ self.tables.mean_matrix[:, : len(depth)]
-        across *= tf.concat([poleward, poleward * 0 + 1], 1)[:, :, None]
+        across *= (poleward * np.float32([1, 0]) + np.float32([0, 1]))[:, :, None]
         water = history - (1485 + PRESSURE_GRADIENT * depth).astype(np.float32)
         lower = np.minimum(np.arange(len(depth)) + 1, len(depth) - 1)
         upper = np.maximum(np.arange(len(depth)) - 1, 0)
