@@ -40,7 +40,7 @@ setup(
         "tensorflow-serving-api>=2.21",
         "tf-keras>=2.22,<2.23",
         "threadpoolctl>=3.5",
-        "xarray>=2025.1",
+        "xarray>=2025.8",
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
