@@ -1,5 +1,6 @@
 """What the service knows and does, apart from its sockets and threads."""
 
+import gc
 import glob
 import json
 import logging
@@ -50,17 +51,21 @@ class Onboard:
             for leftover in path.parent.glob(f".{glob.escape(path.stem)}.*.partial{path.suffix}"):
                 leftover.unlink(missing_ok=True)
         self._model_version: object = None
+        self._estimator: Estimator | None = None
         self.load_model()
 
-    def load_model(self) -> None:
-        """Take up a model that has been installed, or rolled back to, since the last call."""
+    def load_model(self) -> Estimator:
+        """The model in use, after taking up any that has been installed or rolled back to."""
         state = self.settings.state
         version = self.settings.model or [file_version(path) for path in model_paths(state)]
-        if version != self._model_version:
-            self._model_version = version
+        if self._estimator is None or version != self._model_version:
+            self._estimator = None
+            gc.collect()  # so that two models are never in memory together
             self._estimator = Estimator(self.settings.model or installed_model(state))
+            self._model_version = version
             log.info("using the model %s", self._estimator.model.path)
             self.news.set()
+        return self._estimator
 
     def receive(self, message: bytes) -> None:
         log.info("received %s", self.inbox.receive(message, self.navigation.known_time()))
@@ -87,7 +92,7 @@ class Onboard:
         now = self.navigation.now() if query.time is None else Now(query.time)
         where = position.latitude, position.longitude, now.time
         sst, sea_level = self.inbox.surface_at(*where)
-        profile = self._estimator.estimate(*where, sst=sst, sea_level=sea_level, step=query.step)
+        profile = self.load_model().estimate(*where, sst=sst, sea_level=sea_level, step=query.step)
         # A position of days ago casts the same doubt on an answer as a guessed time.
         lost = position.age is None or position.age > STALE_DAYS * 86400
         return Now(now.time, now.guessed or lost).qualify(profile), position, now
@@ -132,12 +137,7 @@ class Onboard:
         return reply | {"position_age": age, "time_guessed": now.guessed}
 
     def _labels(self) -> dict[str, Any]:
-        description = self._estimator.model.description
-        return {
-            "bottom_depth": self.settings.bottom_depth,
-            "model": description.get("name", ""),
-            "simulated": description.get("simulated", False),
-        }
+        return {"bottom_depth": self.settings.bottom_depth, **self.load_model().model.label}
 
 
 def _encoded(reply: dict[str, Any]) -> bytes:
