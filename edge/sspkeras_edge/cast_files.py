@@ -1,14 +1,14 @@
 """Measured casts in text files: CSV, .asvp, .svp and .vel."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from sspkeras_edge import seawater
-from sspkeras_edge.geo import check_position, wrap_longitude
-from sspkeras_edge.grouping import downward, group_rows
+from sspkeras_edge.geo import check_position, distance_km, wrap_longitude
+from sspkeras_edge.grouping import LEAP_KM, PAUSE_SECONDS, downward, group_rows
 from sspkeras_edge.profile import Cast
 from sspkeras_edge.sonar_files import is_sonar_file, read_sections
 from sspkeras_edge.table import Table, read_text
@@ -89,12 +89,9 @@ def table_rows(table: Table, position: Position | None, time: Time | None) -> Ca
         table.position() if "latitude" in table and "longitude" in table else [nowhere] * 2
     )
     moments = table.times() if "time" in table else np.full(len(table), "NaT", "datetime64[s]")
-    # Spreadsheets give these on a cast's first row only, and a vehicle has no fix under water.
     names = [_carried_down(words, words == "") for words in map(table.words, ("platform", "cast"))]
-    named = np.flatnonzero((names[0][1:] != names[0][:-1]) | (names[1][1:] != names[1][:-1])) + 1
-    about = {"latitude": north, "longitude": east, "time": moments}
-    about = {name: _carried_down(values, np.isnan(values), named) for name, values in about.items()}
-    north, east, moments = _completed(table.path, position, time, **about)
+    about = _without_blanks(north, east, moments, names)
+    north, east, moments = _completed(table.path, position, time, **about, line=table.line)
 
     values = _water(table, north, east)
     if not np.isfinite(values["depth"] + values["sound_speed"]).any():
@@ -134,6 +131,22 @@ def _water(table: Table, latitude: np.ndarray, longitude: np.ndarray) -> dict[st
     return values | {"depth": depth}
 
 
+def _without_blanks(
+    latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray, names: list[np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Spreadsheets give these on a cast's first row only, and a vehicle has no fix under water.
+
+    A row that is named, timed or placed apart from the one above takes nothing from it.
+    """
+    given = {"latitude": latitude, "longitude": longitude, "time": time}
+    north, east, moment = (_carried_down(values, np.isnan(values)) for values in given.values())
+    apart = np.any([words[1:] != words[:-1] for words in names], axis=0)
+    apart |= abs(np.diff(moment)) > np.timedelta64(PAUSE_SECONDS, "s")
+    apart |= distance_km(north[:-1], east[:-1], north[1:], east[1:]) > LEAP_KM
+    restarts = np.flatnonzero(apart) + 1
+    return {name: _carried_down(v, np.isnan(v), restarts) for name, v in given.items()}
+
+
 def _carried_down(
     values: np.ndarray, blank: np.ndarray, restarts: np.ndarray | None = None
 ) -> np.ndarray:
@@ -156,15 +169,19 @@ def _completed(
     latitude: np.ndarray,
     longitude: np.ndarray,
     time: np.ndarray,
+    line: Callable[[int], int] | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def place(lacking: np.ndarray) -> object:
+        return f"{path}, line {line(int(lacking.argmax()))}" if line and not lacking.all() else path
+
     if (lost := np.isnan(latitude + longitude)).any():
         if given_position is None:
-            raise Unsuitable(path, "no position", GIVE_POSITION)
+            raise Unsuitable(place(lost), "no position", GIVE_POSITION)
         check_position(*given_position)
         latitude = np.where(lost, given_position[0], latitude)
         longitude = np.where(lost, given_position[1], longitude)
     if np.isnat(time).any():
         if given_time is None:
-            raise Unsuitable(path, "no time", GIVE_TIME)
+            raise Unsuitable(place(np.isnat(time)), "no time", GIVE_TIME)
         time = np.where(np.isnat(time), parse_time(given_time), time)
     return latitude, longitude, time

@@ -23,6 +23,8 @@ _NO_TIME = np.iinfo(np.int64).min
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.I)
 _SEXAGESIMAL = re.compile(r"([-+]?)(\d{1,3})(?: +(\d\d?))? +(\d\d?(?:\.\d*)?)")
+# U+FFFD is what a degree sign from an older Windows file becomes.
+_DEGREE_SIGNS = re.compile(r"[\s°º\u02da\ufffd:'\"\u2019\u201d\u2032\u2033]|DEG|(?<=\d)-(?=\d)")
 
 
 class Misspelt(ValueError):
@@ -151,14 +153,14 @@ def parse_degrees(cell: str, hemispheres: str) -> float:
         return np.nan
     if len(letters) == 1:
         words, sign = words.strip(hemispheres), 1 if letters[0] == hemispheres[0] else -1
-    words = re.sub(r"[^\w.,+-]|º|DEG|(?<=\d)-", " ", words).replace(",", ".").strip()
+    words = _DEGREE_SIGNS.sub(" ", words).replace(",", ".").strip()
     if letters and words.startswith("-"):
         raise Misspelt(cell, "has both a minus sign and a hemisphere")
     if _NUMBER.fullmatch(words):
         return sign * float(words)
     parts = _SEXAGESIMAL.fullmatch(words)
-    minutes, seconds = (parts[3] or parts[4], (parts[3] and parts[4]) or 0) if parts else (0, 0)
-    if not parts or float(minutes) > 60 or float(seconds) > 60:
+    sixtieths = [float(part) for part in parts.groups()[2:] if part] if parts else []
+    if not parts or max(sixtieths) > 60:
         raise Misspelt(cell, "is not a number of degrees")
     sign = -1 if parts[1] == "-" else sign
-    return sign * (int(parts[2]) + float(minutes) / 60 + float(seconds) / 3600)
+    return sign * (int(parts[2]) + sum(part / 60**n for n, part in enumerate(sixtieths, 1)))

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from sspkeras_edge.errors import InputError
+from sspkeras_edge.headings import Header, find_header
 from sspkeras_edge.spelling import (
     Misspelt,
     decimal_marks,
@@ -22,33 +21,15 @@ from sspkeras_edge.spelling import (
     parse_number,
     parse_times,
 )
-from sspkeras_edge.units import is_unit, plain, to_standard
+from sspkeras_edge.units import plain, to_standard
 from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_BYTES = 500_000_000
 
-_HEADINGS = {
-    "time": "time datetime timestamp isotime utc datetimeutc timeofday",
-    "date": "date day",
-    "latitude": "latitude lat",
-    "longitude": "longitude lon long lng",
-    "depth": "depth dep z",
-    "pressure": "pressure pres press seapressure",
-    "sound_speed": "soundspeed soundvelocity speedofsound sv svel sos ssp",
-    "temperature": "temperature temp watertemperature watertemp seawatertemperature",
-    "salinity": "salinity sal psal salt practicalsalinity",
-    "sst": "sst analysedsst analyzedsst seasurfacetemperature",
-    "sea_level": "adt sealevel absolutedynamictopography",
-    "platform": "platform platformnumber vehicle float wmo",
-    "cast": "cast castid castnumber station stationid profile profileid dive",
-}
-_QUANTITY = {word: quantity for quantity, words in _HEADINGS.items() for word in words.split()}
 _HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
 _LARGE = ("depth", "pressure", "sound_speed")  # may be written with a thousands separator
 _NUMERIC = (*_HEMISPHERES, *_LARGE, "temperature", "salinity", "sst", "sea_level")
-_PLAIN_SUFFIXES = re.compile("utc|gmt|z|psu|pss78|ppt|dd|deg(rees?)?(n|e|north|east)?|n|e")
-_DELIMITERS = ",;\t| "
-_HEADER_WITHIN = 200  # lines
+_UNIT_SEPARATOR, _DIGITS = "\x1f", frozenset("0123456789")
 
 
 def read_text(path: Path) -> str:
@@ -69,25 +50,27 @@ class Table:
         self, path: str | Path, named: Mapping[str, str] | None = None, content: str | None = None
     ) -> None:
         self.path = Path(path)
-        self._content = read_text(self.path) if content is None else content
-        self._known = _QUANTITY | {plain(name): q for q, name in (named or {}).items()}
+        content = read_text(self.path) if content is None else content
         try:
-            self._skip, self._delimiter, self.headings = self._find_header()
-            rows = list(self._reader())
+            if (header := find_header(content, named or {})) is None:
+                advice = "its columns need names, such as time,latitude,longitude"
+                raise Unsuitable(path, "no header row", advice)
+            lines, numbers, separator = _rows_under(header, content)
         except csv.Error:
             raise InputError(f"{path}: not a CSV table; is a quotation mark unclosed?") from None
+        self.headings = header.headings
         self._columns: dict[str, int] = {}
         self._units: dict[str, str] = {}
         for column, heading in enumerate(self.headings):
-            quantity, unit = self._meaning(heading)
+            quantity, unit = header.meanings[column]
             if quantity in self._columns and heading == self.headings[self._columns[quantity]]:
                 raise InputError(f"{path}: two columns are headed {heading!r}")
             if quantity and (quantity not in self._columns or heading in (named or {}).values()):
                 self._columns[quantity], self._units[quantity] = column, unit
-        self._keep_data(rows)
+        self._keep_data(lines, numbers, separator)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._lines)
 
     def __contains__(self, quantity: str) -> bool:
         return quantity in self._columns or (quantity == "time" and "date" in self._columns)
@@ -95,7 +78,7 @@ class Table:
     def require(self, *quantities: str) -> None:
         if missing := [quantity for quantity in quantities if quantity not in self]:
             raise self.lacks(" or ".join(missing))
-        if not self._rows:
+        if not self._lines:
             raise Unsuitable(self.path, "no rows under the header")
 
     def lacks(self, what: str) -> Unsuitable:
@@ -103,7 +86,8 @@ class Table:
         return Unsuitable(self.path, f"no {what} column", f"its header is: {found}")
 
     def cells(self, column: str | int) -> list[str]:
-        return list(map(itemgetter(self._columns.get(column, column)), self._rows))  # type: ignore[arg-type]
+        number = self._columns[column] if isinstance(column, str) else column
+        return self._cells[number :: len(self.headings)]
 
     def words(self, quantity: str) -> np.ndarray:
         if quantity not in self:
@@ -147,12 +131,16 @@ class Table:
         with self._blaming(column, cells):
             return parse_times(cells)
 
+    def line(self, row: int) -> int:
+        return self._lines[row]
+
     def fault(self, row: int, column: str | int, problem: str, cell: str = "") -> InputError:
         """The error for one cell, with its line."""
         name = column if isinstance(column, str) else self.headings[column]
-        cell = (cell or self.cells(column if column in self._columns else "date")[row]).strip()
+        known = column != "time" or column in self._columns
+        cell = (cell or self.cells(column if known else "date")[row]).strip()
         what = f"{name} {cell[:40]!r}" if cell else name
-        return InputError(f"{self.path}, line {self._line(self._records[row])}: {what} {problem}")
+        return InputError(f"{self.path}, line {self._lines[row]}: {what} {problem}")
 
     @contextmanager
     def _blaming(self, column: str | int, cells: list[str]) -> Iterator[None]:
@@ -169,7 +157,8 @@ class Table:
                 marks |= decimal_marks(self.cells(other), thousands=other in _LARGE)
             return each_distinct(partial(parse_number, marks=marks), cells, float)
         try:
-            return np.array([cell.replace(",", ".") for cell in cells], float)
+            commas = "," in "".join(cells)
+            return np.array([cell.replace(",", ".") for cell in cells] if commas else cells, float)
         except ValueError:
             if quantity in _HEMISPHERES:
                 read = partial(parse_degrees, hemispheres=_HEMISPHERES[quantity])
@@ -177,71 +166,31 @@ class Table:
                 read = partial(parse_number, marks={"."} if quantity in _LARGE else None)
             return each_distinct(read, cells, float)
 
-    def _meaning(self, heading: str) -> tuple[str, str]:
-        """The quantity and the unit in such headings as `Depth (ft)` or `temp_degC`."""
-        if plain(heading) in self._known:
-            return self._known[plain(heading)], ""
-        if bracketed := re.fullmatch(r"(.+?)[(\[](.*)[)\]]\W*", heading):
-            return self._known.get(plain(bracketed[1]), ""), bracketed[2]
-        for gap in re.finditer(r"[\W_]+(?:in\W+)?", heading):
-            name, unit = plain(heading[: gap.start()]), heading[gap.end() :]
-            if name in self._known and (is_unit(unit) or _PLAIN_SUFFIXES.fullmatch(plain(unit))):
-                return self._known[name], unit
-        return "", ""
-
-    def _find_header(self) -> tuple[int, str, list[str]]:
-        """The line and the separator that give the most columns we know."""
-        options = []
-        for number, line in enumerate(islice(io.StringIO(self._content), _HEADER_WITHIN)):
-            for delimiter in _DELIMITERS if re.search("[a-z]{2}", line, re.I) else "":
-                cells = next(
-                    csv.reader([line.strip("\n")], delimiter=delimiter, skipinitialspace=True)
-                )
-                headings = [cell.strip(" \t#%\ufeff") for cell in cells]
-                headings = headings[1:] if delimiter == " " and not headings[0] else headings
-                known = len({self._meaning(heading)[0] for heading in headings} - {""})
-                options.append(
-                    (-known, len([*filter(None, headings)]) - known, number, delimiter, headings)
-                )
-        if not options or not min(options)[0]:
-            advice = "its columns need names, such as time,latitude,longitude"
-            raise Unsuitable(self.path, "no header row", advice)
-        *_, number, delimiter, headings = min(options)
-        return number + 1, delimiter, headings
-
-    def _reader(self) -> Any:
-        lines = islice(io.StringIO(self._content), self._skip, None)
-        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
-
-    def _line(self, record: int) -> int:
-        reader = self._reader()
-        next(islice(reader, record, None))
-        return self._skip + reader.line_num
-
-    def _keep_data(self, rows: list[list[str]]) -> None:
+    def _keep_data(self, lines: list[str], numbers: Sequence[int], separator: str) -> None:
         """Leave out blank rows, comments, a row of units and repeats of the header."""
-        width, key = len(self.headings), min(self._columns.values())
-        self._records: list[int] = []
-        for record, row in enumerate(rows):
-            if len(row) != width or not row[key][-1:].isdigit() or row[0][:1] == "#":
+        width, kept = len(self.headings), []
+        self._lines: list[int] = []
+        for line, number in zip(lines, numbers, strict=True):
+            if line.count(separator) != width - 1 or line[:1] not in _DIGITS:
+                row = line.split(separator)
                 if self._is_no_data(row):
                     continue
                 if "".join(row[width:]).strip():
                     raise InputError(
-                        f"{self.path}, line {self._line(record)}: {len(row)} values under {width} "
+                        f"{self.path}, line {number}: {len(row)} values under {width} "
                         "headings; with decimal commas, separate the values by semicolons"
                     )
-                row += [""] * (width - len(row))
-            self._records.append(record)
-        self._rows: Sequence[list[str]] = [rows[record] for record in self._records]
+                line = separator.join((row + [""] * width)[:width])
+            kept.append(line)
+            self._lines.append(number)
+        # One flat list: a list a row would keep the garbage collector busy for most of the time.
+        self._cells = separator.join(kept).split(separator) if kept else []
 
     def _is_no_data(self, row: list[str]) -> bool:
-        if len(row) == len(self.headings) and row[0][:1].isdigit():
-            return False
         cells = [cell.strip(" \t\x1a\xa0\ufeff") for cell in row]
         if not any(cells) or cells == self.headings or re.match("#(?![A-Z/]+!?$)", cells[0]):
             return True
-        if self._records or len(cells) < len(self._columns):
+        if self._lines or len(cells) < len(self._columns):
             return False
         units = {q: cells[n].strip("()[]") for q, n in self._columns.items() if n < len(cells)}
         numeric = [unit for quantity, unit in units.items() if quantity in _NUMERIC]
@@ -249,3 +198,18 @@ class Table:
             self._units |= {quantity: unit for quantity, unit in units.items() if unit}
             return True
         return False
+
+
+def _rows_under(header: Header, content: str) -> tuple[list[str], Sequence[int], str]:
+    """The rows with quoting undone, their line numbers, and their separator."""
+    delimiter = header.delimiter
+    if '"' not in content and delimiter != " ":
+        lines = content.replace(f"{delimiter} ", delimiter).split("\n")[header.line :]
+        return lines, range(header.line + 1, header.line + 1 + len(lines)), delimiter
+    text = islice(io.StringIO(content), header.line, None)
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+    lines, numbers = [], []
+    for row in reader:
+        lines.append(_UNIT_SEPARATOR.join(row))
+        numbers.append(header.line + reader.line_num)
+    return lines, numbers, _UNIT_SEPARATOR

@@ -13,6 +13,14 @@ from sspkeras.sources.inputs import Source
 from sspkeras_edge.errors import InputError
 
 _LIBRARY_LOCK = threading.RLock()  # the NetCDF library isn't thread-safe, even for opening
+_PACKING = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned"}
+_LAZY_AND_RAW: dict = {
+    "engine": "netcdf4",
+    "lock": _LIBRARY_LOCK,
+    "decode_cf": False,
+    "cache": False,
+    "create_default_indexes": False,
+}
 
 warnings.filterwarnings("ignore", "variable '.*' has multiple fill values", xr.SerializationWarning)
 
@@ -23,24 +31,29 @@ def opened(source: Source) -> Iterator[xr.Dataset]:
     if not isinstance(source, Path):
         yield source
         return
-    with _LIBRARY_LOCK:
-        if source.stat().st_size == 0:
-            raise InputError(f"{source}: the file is empty")
-        try:
-            dataset = xr.open_dataset(
-                source, engine="netcdf4", decode_cf=False, cache=False, create_default_indexes=False
-            )
-        except PermissionError:
-            raise
-        except OSError:
-            raise InputError(f"{source}: not a NetCDF file, or cut short") from None
-        with dataset:
-            _check_whole(source, dataset)
-            dataset.encoding["source"] = str(source)
-            try:
-                yield dataset
-            except RuntimeError as error:
-                raise InputError(f"{source}: the file is damaged ({error})") from None
+    if source.stat().st_size == 0:
+        raise InputError(f"{source}: the file is empty")
+    try:
+        with _LIBRARY_LOCK:
+            dataset = xr.open_dataset(source, **_LAZY_AND_RAW)
+    except PermissionError:
+        raise
+    except (OSError, RuntimeError, AttributeError, ValueError):
+        raise InputError(f"{source}: not a NetCDF file, or cut short") from None
+    try:
+        _check_whole(source, dataset)
+        dataset.encoding["source"] = str(source)
+        yield dataset
+    except InputError:
+        raise
+    except (RuntimeError, ValueError, TypeError, IndexError) as error:
+        cause = " ".join(str(error).split())[:150]
+        raise InputError(
+            f"{source}: damaged, or in a layout that we don't know ({cause})"
+        ) from error
+    finally:
+        with _LIBRARY_LOCK:
+            dataset.close()
 
 
 def _check_whole(path: Path, dataset: xr.Dataset) -> None:
@@ -66,8 +79,10 @@ def _attribute_bytes(attributes: dict) -> int:
 
 def numbers(variable: xr.Variable) -> np.ndarray:
     """Unpacked floats, NaN where missing."""
-    decoded = xr.decode_cf(xr.Dataset({"_": variable}), decode_times=False, decode_coords=False)
-    values = decoded.variables["_"].values
+    if _PACKING & variable.attrs.keys():
+        alone = xr.Dataset({"_": variable})
+        variable = xr.decode_cf(alone, decode_times=False, decode_coords=False).variables["_"]
+    values = variable.values
     return values if values.dtype.kind == "f" else values.astype(float)
 
 

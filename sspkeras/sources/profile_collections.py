@@ -22,6 +22,8 @@ def read_collection(contents: Contents) -> Iterator[Samples]:
     dims = water[0].variable.dims
     if any(set(measure.variable.dims) != set(dims) for measure in water):
         raise Unsuitable(contents.source, "temperature and salinity on different levels")
+    if not water[0].variable.size or not dims:
+        raise Unsuitable(contents.source, "no profiles")
     measures = [contents.vertical(dims), *water]
     about = _about_profiles(contents, dims)
     if len(dims) == 1:
@@ -46,7 +48,7 @@ def _about_profiles(contents: Contents, dims: tuple) -> dict[str, xr.Variable]:
         about[key] = text(contents[name], dims + latitude.dims) if name else xr.Variable((), "")
     return {
         key: variable.squeeze(
-            [d for d in variable.dims if d not in dims and variable.sizes[d] == 1]
+            [d for d, size in variable.sizes.items() if size == 1 and d not in dims]
         )
         for key, variable in about.items()
     }
@@ -71,17 +73,20 @@ def _from_arrays(
     contents: Contents, measures: list[Measure], about: dict[str, xr.Variable]
 ) -> Iterator[Samples]:
     sizes, vertical = dict(measures[1].variable.sizes), measures[0].variable
+    about = {key: variable for key, variable in about.items() if key != "cast"}
+    for key, variable in about.items():
+        if not set(variable.dims) <= set(sizes):
+            # OceanSITES puts positions on axes of their own, as long as the time axis.
+            if variable.shape != about["time"].shape or key == "time":
+                raise Unsuitable(contents.source, f"nothing that ties its {key} to its samples")
+            about[key] = xr.Variable(about["time"].dims, variable.values)
     placing = {dim for key in ("latitude", "time") for dim in about[key].dims}
     candidates = [dim for dim in vertical.dims if dim not in placing] or list(vertical.dims)
     if not candidates:
         raise Unsuitable(contents.source, "only one depth")
     level = max(reversed(candidates), key=lambda dim: sizes[dim] > 1)
     level_count = sizes.pop(level)
-    about = {
-        key: variable.isel({dim: 0 for dim in variable.dims if dim not in sizes})
-        for key, variable in about.items()
-        if key != "cast"
-    }
+    about = {key: v.isel({level: 0}, missing_dims="ignore") for key, v in about.items()}
     outer, *inner = sizes
     rows = max(1, BATCH_SAMPLES // max(1, level_count * prod(sizes[dim] for dim in inner)))
     for start in range(0, sizes[outer], rows):
@@ -120,7 +125,7 @@ def _from_rows(
         elif set(variable.dims) <= set(sizes):
             rows[key] = _spread(variable, sizes)
         else:
-            raise Unsuitable(contents.source, f"nothing ties its {key} to its samples")
+            raise Unsuitable(contents.source, f"nothing that ties its {key} to its samples")
     names = [rows["platform"], rows["cast"], rows["refusal"], *owners.values()]
     time = rows["time"].astype("datetime64[s]")
     groups = group_rows(time, rows["latitude"], rows["longitude"], values[measures[0].kind], names)

@@ -30,6 +30,8 @@ def is_gridded(contents: Contents) -> bool:
     across = {dim for coordinate in position for dim in coordinate.dims}
     data = next(iter(contents.water().values())).variable
     timed = contents[time].dims if time else ()
+    if position[0].size == position[1].size == 1:  # a single cast, on axes of length one
+        return False
     return len(across) == 2 and across <= set(data.dims) and not across & set(timed)
 
 

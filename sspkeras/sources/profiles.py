@@ -28,8 +28,9 @@ from sspkeras.sources.samples import Period, Samples, placed, with_sound_speed
 from sspkeras.sources.variables import Contents
 from sspkeras_edge.cast_files import GIVE_POSITION, GIVE_TIME, CastRows
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Box, wrap_longitude
+from sspkeras_edge.geo import Box, check_position, wrap_longitude
 from sspkeras_edge.profile import Cast
+from sspkeras_edge.times import parse_time
 from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_VALUES = 1_000_000_000  # profiles times depths: 4 GB
@@ -104,6 +105,8 @@ def read_casts(
     reading = _Reading(files, {}, position, time)
     casts: dict[tuple, Cast] = {}
     for _, samples in reading.samples():
+        if samples.gridded:
+            raise InputError(f"{samples.source}: a gridded analysis, not measured casts")
         if not {"depth", "sound_speed"} <= samples.values.keys():
             samples = with_sound_speed(samples)
         reading.rejected += samples.rejected()
@@ -130,6 +133,9 @@ class _Reading:
     unsuitable: list[Unsuitable] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if self.position is not None:
+            check_position(*self.position)
+        self.time = None if self.time is None else parse_time(self.time)
         self.sources = expand(self.files, (*NETCDF_ENDINGS, *text_casts.ENDINGS))
         self.grids = GriddedProfiles(self.box, self.period, self.named)
 

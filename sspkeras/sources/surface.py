@@ -27,7 +27,7 @@ from sspkeras.sources.stations import Stations
 from sspkeras.sources.surface_files import TITLES, GriddedField, Layer
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
-from sspkeras_edge.stencil import OLDEST_DAYS, REACH, Stencils, SurfaceGrid
+from sspkeras_edge.stencil import OLDEST_DAYS, REACH, Stencils, SurfaceGrid, graph_position
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
 from sspkeras_edge.unsuitable import Unsuitable
 
@@ -102,7 +102,8 @@ class _Chunk:
     time: np.ndarray
 
     def match(self) -> tuple[np.ndarray, Stencils]:
-        grid = self.periods.grid(Cells.around(self.latitude, self.longitude, REACH))
+        north, east = graph_position(self.latitude, self.longitude).astype(float)
+        grid = self.periods.grid(Cells.around(north, east, REACH))
         stencils = grid.stencils(self.latitude, self.longitude, self.time)
         found = stencils.usable
         return self.rows[found], stencils[found]

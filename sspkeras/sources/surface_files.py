@@ -148,6 +148,7 @@ class GriddedField:
     def _by_content(self, source: Source) -> list[Layer]:
         with opened(source) as dataset:
             steps = self._file(dataset).steps
+        source = _anywhere(source)
         return [
             Layer(source, int(n), steps.stamp[n], steps.start[n], steps.end[n])
             for n in np.flatnonzero(~np.isnat(steps.stamp))
@@ -168,7 +169,11 @@ class GriddedField:
         shifts = days - days.min()
         return [
             replace(
-                layer, source=p, stamp=layer.stamp + s, start=layer.start + s, end=layer.end + s
+                layer,
+                source=_anywhere(p),
+                stamp=layer.stamp + s,
+                start=layer.start + s,
+                end=layer.end + s,
             )
             for p, s in zip(paths, shifts, strict=True)
         ]
@@ -195,6 +200,11 @@ class GriddedField:
                     total += regridder.sums(values, possible, window)
                 sums.append(regridder.means(total))
         return np.stack(sums)
+
+
+def _anywhere(source: Source) -> Source:
+    """A cluster's workers don't share our working folder."""
+    return source.absolute() if isinstance(source, Path) else source
 
 
 @lru_cache(maxsize=16)
