@@ -8,6 +8,7 @@ the disk is full from day 40 to day 45.
 
 import argparse
 import contextlib
+import errno
 import json
 import logging
 import re
@@ -51,6 +52,16 @@ def send(hour: int, random: np.random.Generator) -> Iterator[tuple[int, int | No
         yield (arrival, None, content[:-3]) if random.random() < DAMAGE else (arrival, day, content)
 
 
+@contextlib.contextmanager
+def counting_full_disk(counts: Counter[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        counts["writes that met a full disk"] += 1
+
+
 def mission(settings: Settings, days: int, full: range = range(0), hours: int = 1) -> Iterator[Day]:
     """Raises if an answer, asked for every `hours`, does not rest on the newest packet accepted."""
     onboard, random = Onboard(settings), np.random.default_rng(0)
@@ -63,18 +74,18 @@ def mission(settings: Settings, days: int, full: range = range(0), hours: int = 
                     file.write(bytes(4096))
         else:
             filler.unlink(missing_ok=True)
-        tolerated, statuses = ([OSError] if number in full else []), Counter[str]()
+        statuses = Counter[str]()
         for hour in range(24 * number, 24 * number + 24, hours):
             onboard.navigation.update(Fix(position(hour), Period(FIRST_DAY, 1).start + 3600 * hour))
             onboard.navigation.save()
             if hour % (24 // SENT_A_DAY) == 0:
                 on_the_way += send(hour, random)
             for message in [message for message in on_the_way if message[0] <= hour]:
-                with contextlib.suppress(*tolerated):
+                with counting_full_disk(statuses):
                     onboard.receive_or_keep(message[2])
                     on_the_way.remove(message)
                     newest = max(newest or 0, message[1] or 0) or None
-            with contextlib.suppress(*tolerated):
+            with counting_full_disk(statuses):
                 onboard.write_profiles()
             reply = json.loads(onboard.answer(b'{"depth": 50}'))
             statuses[reply["status"]] += 1

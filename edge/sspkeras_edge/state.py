@@ -18,23 +18,24 @@ def exclusive(folder: Path) -> Iterator[None]:
     """Be the folder's only writer. Makes it if need be, and clears what killed writers left."""
     import fcntl  # POSIX only, and the shore package imports this one on Windows too
 
-    _make(folder)
+    make_folder(folder)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         for leftover in folder.glob(".*.partial*"):
             leftover.unlink(missing_ok=True)
         yield
+        os.fsync(descriptor)  # for removals, and for a rename whose writer was killed before this
     finally:
         os.close(descriptor)
 
 
-def _make(folder: Path) -> None:
+def make_folder(folder: Path) -> None:
     """Each new folder is synced, or a power cut could take it and the synced files inside."""
     if folder.is_file():
         raise InputError(f"{folder} is a file, and the state needs a folder")
     if not folder.is_dir():
-        _make(folder.parent)
+        make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         _sync(folder.parent, os.O_RDONLY)
 

@@ -71,7 +71,6 @@ def pack(
     time = parse_time(time)
     box = Box(latitude, latitude, longitude, longitude)
     box = box.widened((options.get("cells") or MOST_CELLS) / 2 + SIDE)
-    grids = {}
     for field, files in (("sst", sst), ("sea_level", sea_level)):
         if files is not None:
             archive = open_surface(files, field)
@@ -80,8 +79,8 @@ def pack(
             if found.usable[0]:  # under cloud, this is an earlier period
                 index = abs((time - archive.end) / DAY - found.age[0]).argmin()
             start = archive.start[index]
-            grids[field] = archive.grid(box, start, start)
-    return fit_packet(latitude, longitude, time, **grids, **options)
+            options[field] = archive.grid(box, start, start)
+    return fit_packet(latitude, longitude, time, **options)
 
 
 def fit_packet(

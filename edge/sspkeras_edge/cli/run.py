@@ -37,7 +37,12 @@ def _number(name: str, kind: click.ParamType, metavar: str, text: str) -> Any:
     help="A profile file to keep current; may be repeated.  [default: DIR/profile.json]",
 )
 @_number("--every", _POSITIVE, "SECONDS", "Between rewrites of the profile files.")
-@_number("--step", _POSITIVE, "METRES", "Their depth step, in place of the model's levels.")
+@_number(
+    "--step",
+    click.FloatRange(0.1, 1000),
+    "METRES",
+    "Their depth step, in place of the model's levels.",
+)
 @_number("--bottom-depth", _POSITIVE, "METRES", "The seabed, for formats that need it.")
 @_option("--overwrite", is_flag=True, help="Replace --out files that aren't earlier estimates.")
 def command(**options: Any) -> None:

@@ -23,7 +23,7 @@ from sspkeras_edge.service.folder import file_version
 from sspkeras_edge.service.navigation import Navigation, Position
 from sspkeras_edge.service.queries import Query, parse_query, read_request
 from sspkeras_edge.service.settings import Settings
-from sspkeras_edge.state import exclusive
+from sspkeras_edge.state import exclusive, make_folder
 from sspkeras_edge.stencil import STALE_DAYS
 from sspkeras_edge.times import parse_time
 from sspkeras_edge.writers import as_dict, check_output, write_profile
@@ -41,8 +41,7 @@ class Onboard:
         time = parse_time(settings.time) if settings.time else None
         self.navigation = Navigation(self.inbox, position, time)
         self.news, self.check_wanted = threading.Event(), threading.Event()
-        log.info("taking only packets %s", "made with the key" if self.inbox.key else "with no key")
-        settings.state.mkdir(parents=True, exist_ok=True)
+        make_folder(settings.state)
         self._written: dict[Path, object] = {}
         for path in settings.out or (settings.state / "profile.json",):
             own = not settings.out  # whatever a power cut made of it
@@ -50,6 +49,7 @@ class Onboard:
             self._written[path] = file_version(path)
             for leftover in path.parent.glob(f".{glob.escape(path.stem)}.*.partial{path.suffix}"):
                 leftover.unlink(missing_ok=True)
+        log.info("taking only packets %s", "made with the key" if self.inbox.key else "with no key")
         self._model_version: object = None
         self._estimator: Estimator | None = None
         self.load_model()
