@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -71,13 +71,14 @@ def pack(
     time = parse_time(time)
     box = Box(latitude, latitude, longitude, longitude)
     box = box.widened((options.get("cells") or MOST_CELLS) / 2 + SIDE)
-    for field, files in (("sst", sst), ("sea_level", sea_level)):
+    sources: dict[Literal["sst", "sea_level"], Files | None] = {"sst": sst, "sea_level": sea_level}
+    for field, files in sources.items():
         if files is not None:
             archive = open_surface(files, field)
             index = _latest(archive.start, archive.end, time, field)
             found = archive.stencils(np.array([latitude]), np.array([longitude]), np.array([time]))
             if found.usable[0]:  # under cloud, this is an earlier period
-                index = abs((time - archive.end) / DAY - found.age[0]).argmin()
+                index = int(abs((time - archive.end) / DAY - found.age[0]).argmin())
             start = archive.start[index]
             options[field] = archive.grid(box, start, start)
     return fit_packet(latitude, longitude, time, **options)
