@@ -197,7 +197,7 @@ def test_sea_level_is_absolute_topography_or_nothing():
     assert found.values[0, 2, 2] == pytest.approx(sst(12.5, 180.5) / 100)
     disguised = height("sea_level", standard_name="sea_surface_height_above_sea_level")
     for source, variable in ((height("sla"), None), (height("sla"), "sla"), (disguised, None)):
-        with pytest.raises(InputError, match="only a sea level anomaly"):
+        with pytest.raises(InputError, match="only an anomaly of sea level"):
             open_surface(source, "sea_level", variable=variable)
     model = height("zos", standard_name="sea_surface_height_above_geoid")
     with pytest.raises(InputError, match="a model's sea surface height"):
@@ -226,7 +226,7 @@ def test_stations_give_readings_nearby_and_cell_means_elsewhere(tmp_path):
     ("column", "value", "field", "cause"),
     [
         ("sst (C)", 300, "sst", "not between -3 and 40"),
-        ("sla", 0.1, "sea_level", "only a sea level anomaly"),
+        ("sla", 0.1, "sea_level", "only an anomaly of sea level"),
         ("wind", 3, "sst", "no sst column"),
     ],
 )

@@ -14,7 +14,9 @@ from sspkeras import sources
 from sspkeras_edge.cast_files import read_casts
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.points import read_points
+from sspkeras_edge.profile import Profile, Status
 from sspkeras_edge.spelling import parse_times
+from sspkeras_edge.writers import write_profile
 
 START = np.datetime64("2023-01-15T14:30:00")
 CLEAN = "time,latitude,longitude\n2023-01-15T14:30:00Z,-35.5,-0.25\n2023-02-01T00:00:00Z,1,200\n"
@@ -216,6 +218,7 @@ def test_a_long_track_is_cut_into_local_casts(file):
             "[SVP_VERSION_2]\n1 2.svp\nSection 2023-015 14:30:00 -0:30:00.00 -12:15:00 x",
             "",
         ),
+        ("a.mbsvp", "## MB-SVP 2023/01/15 14:30:00.000000 -12.25 -0.5\n# a note", ""),
         ("a.txt", "FTP NEW 3 -0.5 -12.25 14:30 01/15/2023", ""),
     ],
 )
@@ -237,6 +240,20 @@ def test_survey_files_with_sections_feet_or_faults(file):
     assert (*cast.depth, *cast.sound_speed) == pytest.approx((3.048, 1524))
     with pytest.raises(InputError, match="line 3: 'oops' is not a depth and a sound speed"):
         read_casts(file("FTP NEW\n0 1500\noops\n", "a.vel"))
+
+
+@pytest.mark.parametrize("ending", [".asvp", ".svp", ".mbsvp", ".csv"])
+def test_our_own_estimates_are_not_taken_for_casts(file, ending):
+    path = file(log(0, 1, 2, np.array([0, 50]))).with_name(f"estimate{ending}")
+    depth, unused = np.array([0, 2000.0]), np.zeros((2, 1))
+    deep = {"deep_depth": np.array([5000.0]), "deep_sound_speed": np.array([1540.0])}
+    speeds = np.array([1510, 1490.0]), np.ones(2)
+    write_profile(
+        Profile(1, 2, START, depth, *speeds, Status.OK, 0, 0, depth, unused, **deep), path
+    )
+    with pytest.raises(InputError, match="an estimate, not a measured cast"):
+        read_casts(path)
+    assert len(sources.read_casts(path.parent)) == 1
 
 
 def cnv(header):

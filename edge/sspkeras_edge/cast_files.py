@@ -10,13 +10,14 @@ from sspkeras_edge import seawater
 from sspkeras_edge.geo import check_position, distance_km, wrap_longitude
 from sspkeras_edge.grouping import LEAP_KM, PAUSE_SECONDS, downward, group_rows
 from sspkeras_edge.profile import Cast
-from sspkeras_edge.sonar_files import is_sonar_file, read_sections
+from sspkeras_edge.sonar_files import NOT_MEASURED, is_sonar_file, read_sections
 from sspkeras_edge.table import Table, read_text
 from sspkeras_edge.times import Time, parse_time
 from sspkeras_edge.unsuitable import Unsuitable
+from sspkeras_edge.writers.estimate import MARK
 
-GIVE_POSITION = "give one as an option, or as cast_position in a config"
-GIVE_TIME = "give one as an option, or as cast_time in a config"
+GIVE_POSITION = "give one with --cast-at, or cast_position in a config"
+GIVE_TIME = "give one with --cast-time, or cast_time in a config"
 _FILL_VALUES = (-99, -99.9, -99.99, -999, -999.9, -9999, 9999, 99999, -9.99e-29)
 
 Position = tuple[float, float]
@@ -57,13 +58,13 @@ def read_casts(
     content = read_text(path)
     if is_sonar_file(path, content):
         return sonar_rows(path, content, position, time).casts()
-    return table_rows(Table(path, content=content), position, time).casts()
+    return table_rows(cast_table(path, content), position, time).casts()
 
 
 def sonar_rows(path: Path, content: str, position: Position | None, time: Time | None) -> CastRows:
-    sections = read_sections(path, content)
-    if not sections:
-        raise Unsuitable(path, "no samples")
+    every = read_sections(path, content)
+    if not (sections := [section for section in every if not section.estimated]):
+        raise Unsuitable(path, NOT_MEASURED if every else "no samples")
     rows = [section.depth_and_speed() for section in sections]
     depth, speed = np.concatenate(rows).T
     about: Mapping = {
@@ -76,6 +77,12 @@ def sonar_rows(path: Path, content: str, position: Position | None, time: Time |
         np.repeat(np.arange(len(rows)), [len(part) for part in rows]),
         {"depth": depth, "sound_speed": speed},
     )
+
+
+def cast_table(path: Path, content: str, named: Mapping[str, str] | None = None) -> Table:
+    if content.startswith(f"# {MARK}"):
+        raise Unsuitable(path, NOT_MEASURED)
+    return Table(path, named, content)
 
 
 def table_rows(table: Table, position: Position | None, time: Time | None) -> CastRows:

@@ -10,9 +10,11 @@ import numpy as np
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import check_position
 from sspkeras_edge.spelling import parse_degrees, parse_number
+from sspkeras_edge.writers.estimate import MARK
 
-ENDINGS = (".asvp", ".svp", ".vel")
-_HEADER = re.compile(r"\s*(\( *SoundVelocity|Section\b|FTP NEW|\[SVP_VERSION)", re.I)
+ENDINGS = (".asvp", ".svp", ".vel", ".mbsvp")
+NOT_MEASURED = "an estimate, not a measured cast"
+_HEADER = re.compile(r"\s*(\( *SoundVelocity|Section\b|FTP NEW|\[SVP_VERSION|## *MB-SVP)", re.I)
 _BELOW_ANY_SEABED = 11_100  # metres: Kongsberg's files are padded to 12,000
 _FEET_ABOVE, _FOOT = 4000, 0.3048
 
@@ -24,6 +26,7 @@ class Section:
     latitude: float = np.nan
     longitude: float = np.nan
     time: np.datetime64 = field(default_factory=lambda: np.datetime64("NaT", "s"))
+    estimated: bool = False
     rows: list[tuple[float, float]] = field(default_factory=list)
 
     def depth_and_speed(self) -> np.ndarray:
@@ -41,15 +44,16 @@ def read_sections(path: Path, content: str) -> list[Section]:
     sections, name_follows = [Section()], False
     for number, line in enumerate(content.splitlines(), 1):
         words = line.replace("(", " ").replace(")", " ").split()
+        if not words:
+            continue
         try:
-            if not words or words[0].startswith("#"):
-                continue
             if _HEADER.match(line):
                 sections.append(_header(words))
-            elif not name_follows:
+            elif not (name_follows or words[0].startswith("#")):
                 depth, speed = (words if len(words) > 1 else re.split("[,;]", words[0]))[:2]
                 sections[-1].rows.append((parse_number(depth.rstrip(",")), parse_number(speed)))
             name_follows = words[0].startswith("[")
+            sections[-1].estimated |= MARK in line.lower().replace("_", " ")
         except ValueError as error:
             what = "a header we can read" if _HEADER.match(line) else "a depth and a sound speed"
             cause = (
@@ -71,6 +75,9 @@ def _header(words: list[str]) -> Section:
         position = words[3:5]
         if len(words) > 6:
             moment = datetime.strptime(f"{words[6]} {(words[5] + ':00')[:8]}", "%m/%d/%Y %H:%M:%S")
+    elif kind == "##":
+        moment = datetime.strptime(f"{words[2]} {words[3][:8]}", "%Y/%m/%d %H:%M:%S")
+        position = words[4:6][::-1]
     section = Section(time=np.datetime64(moment or "NaT", "s"))
     if len(position) == 2:
         section.latitude, section.longitude = map(parse_degrees, position, ("NS", "EW"))

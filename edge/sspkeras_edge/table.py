@@ -86,6 +86,8 @@ class Table:
         return Unsuitable(self.path, f"no {what} column", f"its header is: {found}")
 
     def cells(self, column: str | int) -> list[str]:
+        if self._overfull:
+            raise InputError(self._overfull)
         number = self._columns[column] if isinstance(column, str) else column
         return self._cells[number :: len(self.headings)]
 
@@ -170,13 +172,14 @@ class Table:
         """Leave out blank rows, comments, a row of units and repeats of the header."""
         width, kept = len(self.headings), []
         self._lines: list[int] = []
+        self._overfull = ""  # told later, since a file of another kind should be told just that
         for line, number in zip(lines, numbers, strict=True):
             if line.count(separator) != width - 1 or line[:1] not in _DIGITS:
                 row = line.split(separator)
                 if self._is_no_data(row):
                     continue
                 if "".join(row[width:]).strip():
-                    raise InputError(
+                    self._overfull = self._overfull or (
                         f"{self.path}, line {number}: {len(row)} values under {width} "
                         "headings; with decimal commas, separate the values by semicolons"
                     )

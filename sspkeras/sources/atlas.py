@@ -63,12 +63,12 @@ def _read(contents: Contents, quantity: str, measure: Measure) -> dict[int, _Fie
     """The variable's fields by WOA's number for their period."""
     north, east = contents.grid_axes()
     vertical = contents.vertical(measure.variable.dims)
-    if (north.ndim, east.ndim, vertical.variable.ndim) != (1, 1, 1):
+    axes = (*vertical.variable.dims, *north.dims, *east.dims)
+    if not len(axes) == len(set(axes)) == 3:
         raise Unsuitable(contents.source, "no grid of depth by latitude by longitude")
     depth = downward(vertical.read().values).astype(float)
     if vertical.kind == "pressure":
         depth = seawater.depth_at(pressure=depth, latitude=30)  # within 0.4% at any latitude
-    axes = (*vertical.variable.dims, *north.dims, *east.dims)
     regridder = Regridder(north.values, east.values, Cells.covering(GLOBE))
     fields = {}
     for period, step in _periods(contents, measure, axes).items():

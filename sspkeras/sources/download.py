@@ -86,9 +86,8 @@ def _save(reply: requests.Response, target: Path) -> str:
                         raise DownloadError(f"the reply is over {MOST_BYTES // 10**9} GB")
             if not scratch.stat().st_size:
                 raise EOFError
-            with opened(scratch) as dataset:
-                if not dataset.variables:
-                    raise EOFError
+            with opened(scratch):
+                pass  # opening is the check
     except DownloadError:
         raise
     except EOFError:

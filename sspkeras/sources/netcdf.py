@@ -64,7 +64,7 @@ def _check_whole(path: Path, dataset: xr.Dataset) -> None:
     least = _attribute_bytes(dataset.attrs)
     for name, variable in dataset.variables.items():
         least += 28 + len(str(name)) + 4 * variable.ndim + _attribute_bytes(variable.attrs)
-    if path.stat().st_size < least + dataset.nbytes:
+    if not dataset.variables or path.stat().st_size < least + dataset.nbytes:
         raise InputError(f"{path}: the file is cut short")
 
 

@@ -1,8 +1,7 @@
 """Profiles from any mix of files: on common depths for training, or as sampled."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -10,31 +9,18 @@ import pandas as pd
 import xarray as xr
 
 from sspkeras.parallel import map_chunks
-from sspkeras.sources import argo, text_casts
 from sspkeras.sources.inputs import (
-    NETCDF_ENDINGS,
     Files,
-    Source,
-    expand,
-    is_netcdf,
-    label,
-    warn_passed_over,
 )
 from sspkeras.sources.levels import on_levels
-from sspkeras.sources.netcdf import opened
-from sspkeras.sources.profile_collections import read_collection
-from sspkeras.sources.profile_grids import GriddedProfiles, is_gridded
-from sspkeras.sources.samples import Period, Samples, placed, with_sound_speed
-from sspkeras.sources.variables import Contents
-from sspkeras_edge.cast_files import GIVE_POSITION, GIVE_TIME, CastRows
+from sspkeras.sources.profile_files import ProfileFiles
+from sspkeras.sources.samples import Period, Samples, with_sound_speed
+from sspkeras_edge.cast_files import CastRows
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Box, check_position, wrap_longitude
+from sspkeras_edge.geo import Box, wrap_longitude
 from sspkeras_edge.profile import Cast
-from sspkeras_edge.times import parse_time
-from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_VALUES = 1_000_000_000  # profiles times depths: 4 GB
-_ADVICE = {"no position": GIVE_POSITION, "no time": GIVE_TIME}
 
 
 def read_profiles(
@@ -56,7 +42,7 @@ def read_profiles(
     depth = np.asarray(depth, float)
     if depth.ndim != 1 or not depth.size or not (np.diff(depth) > 0).all() or depth[0] < 0:
         raise InputError("depths must be metres below the surface, in rising order")
-    reading = _Reading(files, variables or {}, position, time, box, period)
+    reading = ProfileFiles(files, variables or {}, position, time, box, period)
     tables, speeds, count = [], [], 0
     for table, speed, rejected in map_chunks(partial(_interpolated, depth), reading.samples()):
         reading.rejected += rejected
@@ -102,7 +88,7 @@ def read_casts(
     files: Files, *, position: tuple[float, float] | None = None, time: np.datetime64 | None = None
 ) -> list[Cast]:
     """Every cast, as sampled. `position` and `time` serve casts that have none."""
-    reading = _Reading(files, {}, position, time)
+    reading = ProfileFiles(files, {}, position, time)
     casts: dict[tuple, Cast] = {}
     for _, samples in reading.samples():
         if samples.gridded:
@@ -117,67 +103,6 @@ def read_casts(
             casts.setdefault((cast.time, place, cast.sound_speed.round(2).tobytes()), cast)
     reading.finish(len(casts))
     return list(casts.values())
-
-
-@dataclass
-class _Reading:
-    """Goes through the files, and keeps account of what is left out."""
-
-    files: Files
-    named: Mapping[str, str]
-    position: tuple[float, float] | None
-    time: np.datetime64 | None
-    box: Box | None = None
-    period: Period | None = None
-    rejected: Counter[str] = field(default_factory=Counter)
-    unsuitable: list[Unsuitable] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        if self.position is not None:
-            check_position(*self.position)
-        self.time = None if self.time is None else parse_time(self.time)
-        self.sources = expand(self.files, (*NETCDF_ENDINGS, *text_casts.ENDINGS))
-        self.grids = GriddedProfiles(self.box, self.period, self.named)
-
-    def samples(self) -> Iterator[tuple[int, Samples]]:
-        """Batches of wanted profiles, each with the number of its file."""
-        for number, source in enumerate(self.sources):
-            try:
-                for samples in self._read(source):
-                    yield number, placed(samples, self.position, self.time, self.box, self.period)
-            except Unsuitable as problem:
-                self.unsuitable.append(problem)
-        for number, samples in enumerate(self.grids.read(), len(self.sources)):
-            yield number, samples
-        self.unsuitable += self.grids.unsuitable.values()
-
-    def _read(self, source: Source) -> Iterator[Samples]:
-        if not isinstance(source, xr.Dataset) and not is_netcdf(source):
-            yield from text_casts.read(source, self.named, self.position, self.time)
-            return
-        with opened(source) as dataset:
-            contents = Contents(dataset, self.named)
-            if argo.is_argo(contents):
-                yield from read_collection(argo.trusted_values(contents))
-            elif is_gridded(contents):
-                self.grids.add(source, contents)
-            else:
-                yield from read_collection(contents)
-
-    def finish(self, usable: int) -> None:
-        if usable:
-            warn_passed_over(self.unsuitable)
-            self.rejected.update(f"files with {problem.reason}" for problem in self.unsuitable)
-            return
-        reasons = (self.rejected + self.grids.unwanted).most_common()
-        if self.unsuitable and not reasons:
-            raise self.unsuitable[0]
-        more = f" and {len(self.sources) - 1} more" if len(self.sources) > 1 else ""
-        causes = [f"{reason} ({count})" if count > 1 else reason for reason, count in reasons]
-        causes += [_ADVICE[reason] for reason, _ in reasons if reason in _ADVICE]
-        causes += map(str, self.unsuitable[:1])
-        cause = "; ".join(causes) or "there are no values in the box"
-        raise InputError(f"{label(self.sources[0])}{more}: no usable profile: {cause}")
 
 
 def _interpolated(

@@ -43,7 +43,7 @@ class Stations:
         anomalies = {"sla", "ssha"} & {heading.lower() for heading in table.headings}
         if field == "sea_level" and anomalies and (field not in table or variable in anomalies):
             advice = "absolute dynamic topography (adt) is needed"
-            raise Unsuitable(path, "only a sea level anomaly", advice)
+            raise Unsuitable(path, "only an anomaly of sea level", advice)
         table.require(column)
         points, values = points_of(table), table.numbers(column)
         possible = check_possible(values, field, str(path))

@@ -28,7 +28,7 @@ _SUBJECTS = {"sst": re.compile("sst|temp", re.I), "sea_level": re.compile("sla|s
 _MODEL_HEIGHTS = ("zos", "ssh", "surf_el", "sossheig", "zeta")
 _READ_VALUES = 8_000_000
 _SERIES_FILES = 8  # from this many, files that are named by their day aren't opened until needed
-_FILL_ABOVE = 900  # undeclared fill values are missing, not impossible
+_FILL_ABOVE, _FILL_NINETY_NINES = 900, (-100.0, -99.0)
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,10 @@ def check_possible(values: np.ndarray, field: str, source: str) -> np.ndarray:
     possible = within(values, (low, high))
     count = np.count_nonzero(possible)
     if 2 * count < values.size:
-        wrong = values[~possible & (np.abs(values) < _FILL_ABOVE) & (np.abs(values + 99.5) > 0.6)]
-        if wrong.size > count and (wrong.size == 1 or not count or np.ptp(wrong) > 0):
+        undeclared_fill = ~(np.abs(values) < _FILL_ABOVE) | within(values, _FILL_NINETY_NINES)
+        wrong = values[~possible & ~undeclared_fill]
+        # One value all over, beside possible ones, is land too.
+        if wrong.size > count and (not count or np.ptp(wrong) > 0):
             raise InputError(
                 f"{source}: {TITLES[field]} of {np.median(wrong):.4g} is not between {low:g} and "
                 f"{high:g} {unit}; are its units right?"
@@ -69,7 +71,7 @@ def find_field(contents: Contents, field: str) -> Measure:
         said = f"{key} {attribute(variable, 'standard_name')} {attribute(variable, 'long_name')}"
         if _ANOMALY.search(said) and (name or _SUBJECTS[field].search(said)):
             wanted = "absolute dynamic topography (adt)" if field == "sea_level" else "SST itself"
-            reason = f"only a {TITLES[field]} anomaly ({key})".replace("a SST", "an SST")
+            reason = f"only an anomaly of {TITLES[field]} ({key})"
             raise Unsuitable(contents.source, reason, f"{wanted} is needed")
         if field == "sea_level" and str(key).lower() in _MODEL_HEIGHTS and not chosen:
             raise Unsuitable(

@@ -13,7 +13,7 @@ from sspkeras.sources.samples import Samples, no_refusals
 from sspkeras.sources.seabird import read_cnv
 from sspkeras.sources.variables import Contents
 from sspkeras_edge import sonar_files
-from sspkeras_edge.cast_files import Position, sonar_rows, table_rows
+from sspkeras_edge.cast_files import Position, cast_table, sonar_rows, table_rows
 from sspkeras_edge.table import Table, read_text
 
 ENDINGS = (*CSV_ENDINGS, ".cnv", *sonar_files.ENDINGS)
@@ -29,7 +29,7 @@ def read(
     if thinned := sonar_files.is_sonar_file(path, content):
         rows = sonar_rows(path, content, position, time)
     else:
-        table = Table(path, named, content)
+        table = cast_table(path, content, named)
         if {"platform_number", "pres"} <= {heading.lower() for heading in table.headings}:
             yield from read_collection(argo.trusted_values(_argo_contents(table)))
             return
