@@ -1,0 +1,176 @@
+"""`sspkeras evaluate`: scoring any model on measured profiles. No TensorFlow is imported."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sspkeras.evaluation.answers import Network, model_estimates
+from sspkeras.evaluation.cases import Cases, is_matched
+from sspkeras.evaluation.folder import ReportFolder
+from sspkeras.evaluation.metrics import Evaluation, evaluation_of
+from sspkeras.evaluation.page import report_files
+from sspkeras.evaluation.rivals import rival_estimates
+from sspkeras.evaluation.scoring import scoring_depths
+from sspkeras.evaluation.tables import Position, Record
+from sspkeras.history.atlas import UNAVAILABLE, built_in_atlas
+from sspkeras.levels import model_levels
+from sspkeras.simulation import LABEL
+from sspkeras.sources import Files, SurfaceArchive, open_surface, read_profiles, text_casts
+from sspkeras.sources.inputs import NETCDF_ENDINGS, Source, expand, is_netcdf, label
+from sspkeras.sources.netcdf import opened
+from sspkeras.training.data import to_samples
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import check_position
+from sspkeras_edge.model import Model
+from sspkeras_edge.profile import Status
+from sspkeras_edge.stencil import Stencils
+from sspkeras_edge.times import DAY, Time, parse_time
+
+_NAMED_FILES = 12
+
+
+def evaluate(
+    model: str | Path | None = None,
+    *,
+    profiles: Files,
+    sst: Files,
+    sea_level: Files | None = None,
+    history: Files | None = None,
+    locations: Sequence[Position] = (),
+    position: Position | None = None,
+    time: Time | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Evaluation:
+    """Score a model and its rivals; with `out`, write report.html and metrics.json there.
+
+    `history` is other profiles, from which sEOF-r, SITP and MEAN are fitted. `locations` are the
+    cells to tabulate. `position` and `time` serve casts that have none.
+    """
+    folder = ReportFolder(out, overwrite) if out else None
+    for place in locations:
+        check_position(*place)
+    loaded, atlas = Model(model), built_in_atlas()
+    if sea_level is not None and not loaded.description["takes_sea_level"]:
+        raise InputError(f"{loaded.path} was trained without sea level")
+    network = Network(loaded.run, loaded.depth, loaded.deep_depth)
+    sources = expand(profiles, (*NETCDF_ENDINGS, *text_casts.ENDINGS))
+    fields = (
+        open_surface(sst, "sst"),
+        None if sea_level is None else open_surface(sea_level, "sea_level"),
+    )
+    defaults: Record = {"position": position, "time": None if time is None else parse_time(time)}
+    cases, rejected = _read(sources, scoring_depths(loaded.depth[-1]), *fields, **defaults)
+    _check_overlap(cases, cases.sst, fields[0], sst, "SST")
+    if fields[1] and sea_level is not None:
+        _check_overlap(cases, cases.sea_level, fields[1], sea_level, "sea level")
+
+    answer = network.answer(cases)
+    available = answer["status"] != Status.UNAVAILABLE
+    reached = np.isfinite(cases.samples.sound_speed[:, : int(loaded.depth[-1]) + 1]).any(1)
+    if not reached.all():
+        rejected["only below the model's last level"] = int((~reached).sum())
+    if not (kept := available & reached).any():
+        raise InputError(
+            f"{label(sources[0])}: the model answers for no profile: they are inland, below "
+            f"{loaded.depth[-1]:g} m, or outside its box, {loaded.box} (S,N,W,E)"
+        )
+    if not kept.all():
+        cases, answer = cases[kept], {name: values[kept] for name, values in answer.items()}
+
+    levels = max(model_levels(loaded.depth[-1]), loaded.depth, key=len)
+    past = None if history is None else _past(history, levels, fields, cases)
+    estimates = model_estimates(network, cases, answer, atlas)
+    estimates |= rival_estimates(cases, past, atlas, levels)
+    data = _provenance(sources, cases, answer["status"], loaded.description["training"]) | {
+        "rejected": rejected,
+        "unavailable": (reached & ~available).sum(),
+        "history_profiles": len(past or ()),
+    }
+    evaluation = evaluation_of(
+        cases, estimates, answer["status"],
+        kind="evaluation", model=loaded.description, data=data, locations=locations,
+    )  # fmt: skip
+    if folder:
+        folder.write(report_files(evaluation.metrics))
+    return evaluation
+
+
+def _read(
+    files: Files,
+    depth: np.ndarray,
+    sst: SurfaceArchive,
+    sea_level: SurfaceArchive | None,
+    **defaults: Any,
+) -> tuple[Cases, dict[str, int]]:
+    profiles = read_profiles(files, depth=depth, **defaults)
+    samples = to_samples(profiles, None, None)
+    place = samples.latitude, samples.longitude, samples.time
+    height = sea_level.stencils(*place) if sea_level else Stencils.missing(len(samples))
+    return Cases(samples, sst.stencils(*place), height), dict(profiles.attrs["rejected"])
+
+
+def _past(
+    files: Files,
+    depth: np.ndarray,
+    fields: tuple[SurfaceArchive, SurfaceArchive | None],
+    scored: Cases,
+) -> Cases:
+    """The history at sea, less the profiles being scored, which no rival may see."""
+
+    def keys(cases: Cases) -> pd.MultiIndex:
+        samples = cases.samples
+        place = samples.latitude.round(2), samples.longitude.round(2)
+        return pd.MultiIndex.from_arrays([samples.time.astype("datetime64[m]"), *place])
+
+    past, _ = _read(files, depth, *fields)
+    at_sea = built_in_atlas().coast_at(past.samples.latitude, past.samples.longitude) < UNAVAILABLE
+    past = past[at_sea & ~keys(past).isin(keys(scored))]
+    if not past:
+        raise InputError(f"{_name(files)}: the history holds no sea profile but those being scored")
+    return past
+
+
+def _check_overlap(
+    cases: Cases, field: Stencils, archive: SurfaceArchive, files: Files, title: str
+) -> None:
+    if not is_matched(field).any():
+        time = cases.samples.time
+        limits = archive.start[0], archive.end.max() - DAY, time.min(), time.max()
+        start, end, first, last = np.array(limits, "datetime64[D]")
+        raise InputError(
+            f"{_name(files)}: the {title} ({start} to {end}) does not overlap the profiles "
+            f"({first} to {last}) in time and place"
+        )
+
+
+def _provenance(
+    sources: list[Source], cases: Cases, status: np.ndarray, training: Record
+) -> Record:
+    """Where the profiles came from, and whether the model may have seen them."""
+    names, day = [Path(label(source)).name for source in sources], cases.samples.time
+    first, last = (np.datetime64(training[key]) for key in ("first", "last"))
+    # Far from every training profile, the guard answers `climatology` even to a good SST.
+    far = (status == Status.CLIMATOLOGY) & is_matched(cases.sst)
+    more = [f"{len(names) - _NAMED_FILES:,} more"] * (len(names) > _NAMED_FILES)
+    return {
+        "simulated": _is_simulated(sources[0]),
+        "files": names[:_NAMED_FILES] + more,
+        "files_trained_on": sorted(set(names) & set(training["files"])),
+        "within_training": ((day >= first) & (day < last + 1) & ~far).sum(),
+    }
+
+
+def _is_simulated(source: Source) -> bool:
+    if not is_netcdf(source):
+        return False
+    with opened(source) as dataset:
+        return bool(dataset.attrs.get("title") == LABEL["title"])
+
+
+def _name(files: Files) -> str:
+    first = files[0] if isinstance(files, list | tuple) else files
+    return str(first) if isinstance(first, str | Path) else "the dataset"

@@ -1,0 +1,77 @@
+"""The measured profiles to be estimated, and what the methods make of them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sspkeras.history.atlas import Atlas
+from sspkeras.samples import Samples
+from sspkeras.training.data import MATCHED_DAYS
+from sspkeras_edge.stencil import Stencils
+from sspkeras_edge.times import day_of_year
+
+NETWORK = "network"
+IN_WATER = "profiles of the same month: needs in-water data"
+# Each method's label, and what it is given besides the place and the time.
+METHODS = {
+    NETWORK: ("Network", "SST"),
+    "network_without_sea_level": ("Network, no sea level", "SST"),
+    "network_without_sst": ("Network, no SST", "nothing"),
+    "cnn": ("CNN (no attention)", "SST"),
+    "seof_r": ("sEOF-r", "SST"),
+    "history": ("Seasonal history", "nothing"),
+    "atlas": ("Atlas", "nothing"),
+    "sitp": ("SITP", "nothing"),
+    "mean": ("MEAN", "nothing"),
+    "sitp_same_month": ("SITP, same month", IN_WATER),
+    "mean_same_month": ("MEAN, same month", IN_WATER),
+}
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Profiles, each with the surface fields that were known at its time."""
+
+    samples: Samples
+    sst: Stencils
+    sea_level: Stencils
+
+    @classmethod
+    def of(cls, samples: Samples) -> Self:
+        return cls(samples, samples.stencils(samples.sst), samples.stencils(samples.sea_level))
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Cases":
+        return Cases(self.samples[rows], self.sst[rows], self.sea_level[rows])
+
+    def atlas_speed(self, atlas: Atlas, depth: np.ndarray) -> np.ndarray:
+        samples = self.samples
+        day = day_of_year(samples.time)
+        return atlas.sound_speed(samples.latitude, samples.longitude, day, depth)
+
+    def values(self, field: Stencils) -> np.ndarray:
+        """A field at each profile; NaN where there is none of its time."""
+        return np.where(is_matched(field), self.samples.at_position(field), np.nan)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One method's (profile, depth) in m/s. `from_atlas` counts where it had no data to go on."""
+
+    depth: np.ndarray
+    sound_speed: np.ndarray
+    spread: np.ndarray | None = None
+    from_atlas: int = 0
+
+    @classmethod
+    def or_atlas(cls, depth: np.ndarray, speed: np.ndarray, atlas_speed: np.ndarray) -> Self:
+        """Every method answers everywhere, so that all are scored on the same profiles."""
+        missing = np.isnan(speed)
+        return cls(depth, np.where(missing, atlas_speed, speed), None, int(missing.all(1).sum()))
+
+
+def is_matched(field: Stencils) -> np.ndarray:
+    return field.usable & (field.age <= MATCHED_DAYS)

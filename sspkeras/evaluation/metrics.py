@@ -1,0 +1,95 @@
+"""Everything that a report says, as plain data. The page is drawn from this and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from sspkeras.evaluation import tables, views
+from sspkeras.evaluation.bootstrap import RESAMPLES, Bootstrap
+from sspkeras.evaluation.cases import Cases, Estimate
+from sspkeras.evaluation.scoring import Scores, score
+from sspkeras.evaluation.tables import Position, Record
+from sspkeras.evaluation.verdict import verdict
+from sspkeras.samples import Samples
+from sspkeras_edge.profile import Status
+
+FORMAT_VERSION = 1
+DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`metrics` is what metrics.json holds. `profiles` has `rmse(method, profile, band)` in m/s."""
+
+    metrics: Record
+    profiles: xr.Dataset
+
+
+def evaluation_of(
+    cases: Cases,
+    estimates: dict[str, Estimate],
+    status: np.ndarray,
+    *,
+    kind: str,
+    model: Record,
+    data: Record,
+    locations: Sequence[Position] = (),
+    training: Record | None = None,
+) -> Evaluation:
+    """`model` is the model's description, and `data` says where the cases came from."""
+    samples = cases.samples
+    scores = score(samples, estimates, model["depth"][-1])
+    bootstrap = Bootstrap(samples.platform, samples.time)
+    with_sea_level = bool(cases.sea_level.usable.any())
+    statuses = {str(word): (status == word).sum() for word in Status if word in status}
+    metrics = {
+        "model": model,
+        "data": views.data_summary(cases) | {"status": statuses} | data,
+        "bootstrap": {"by": bootstrap.unit, "groups": bootstrap.groups, "resamples": RESAMPLES},
+        "bands": tables.band_table(scores),
+        "methods": tables.method_table(scores, estimates, bootstrap, with_sea_level),
+        "soundings": tables.sounding_table(scores),
+        "locations": tables.location_table(samples, scores, locations),
+        "by_depth": tables.depth_table(scores),
+        "map": views.error_map(cases, scores),
+        "examples": views.examples(samples, scores),
+        "section": views.section(samples, scores),
+        "training": training,
+    }
+    head = {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "made_by": f"sspkeras {version('sspkeras')}",
+        "verdict": verdict(metrics),
+    }
+    return Evaluation(_plain(head | metrics), _by_profile(samples, scores, status))
+
+
+def _by_profile(samples: Samples, scores: Scores, status: np.ndarray) -> xr.Dataset:
+    variables = {
+        "rmse": (("method", "profile", "band"), list(scores.rmse.values()), {"units": "m s-1"}),
+        "inside_90": (("profile", "band"), scores.inside),
+        "crps": (("profile", "band"), scores.crps, {"units": "m s-1"}),
+        "status": ("profile", status),
+    }
+    names = ("time", "latitude", "longitude", "platform")
+    place = {name: ("profile", getattr(samples, name)) for name in names}
+    axes = {"method": list(scores.rmse), "band": [band.name for band in scores.bands]}
+    return xr.Dataset(variables, {**place, **axes})
+
+
+def _plain(value: Any) -> Any:
+    """As strict JSON holds it: rounded, and with null for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return round(value, DECIMALS) if np.isfinite(value) else None
+    return value

@@ -1,0 +1,29 @@
+"""The methods that a network must beat, on the same cases."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sspkeras.evaluation.cases import Cases, Estimate
+from sspkeras.evaluation.neighbours import from_neighbours
+from sspkeras.evaluation.seof import seof_regression
+from sspkeras.history.atlas import Atlas
+from sspkeras.levels import resample
+
+
+def rival_estimates(
+    cases: Cases, past: Cases | None, atlas: Atlas, depth: np.ndarray
+) -> dict[str, Estimate]:
+    """`past` holds the profiles that rivals may learn from, on `depth`."""
+    samples, atlas_speed = cases.samples, cases.atlas_speed(atlas, depth)
+    speeds = {}
+    if past:
+        speeds["seof_r"] = seof_regression(past, cases, atlas)
+        speeds["sitp"], speeds["mean"] = from_neighbours(past.samples, samples)
+    if samples.gridded.all():
+        levelled = resample(samples.sound_speed, samples.depth, depth)
+        grid = replace(samples, sound_speed=levelled, depth=depth)
+        pair = from_neighbours(grid, samples, same_month=True)
+        speeds["sitp_same_month"], speeds["mean_same_month"] = pair
+    estimates = {name: Estimate.or_atlas(depth, x, atlas_speed) for name, x in speeds.items()}
+    return estimates | {"atlas": Estimate(atlas.depth, cases.atlas_speed(atlas, atlas.depth))}
