@@ -160,7 +160,7 @@ def test_what_is_fetched_across_the_date_line_reads_and_matches(server):
     assert (len(archive.start), archive.start[-1]) == (60, TODAY - 2)
 
     server.requests.clear()
-    assert "argo: 2 already there, 2 not on the server" in run("fetch", "sspkeras.yaml").output
+    assert "argo: 2 already there, 2 with no data" in run("fetch", "sspkeras.yaml").output
     assert not [request for request in server.requests if "erddap" in request]
 
 

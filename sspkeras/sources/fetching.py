@@ -42,7 +42,7 @@ class Tally:
     problem: str = ""
 
     def __str__(self) -> str:
-        words = {"kept": "already there", "absent": "not on the server"}
+        words = {"kept": "already there", "absent": "with no data"}
         counts = ", ".join(f"{n} {words.get(kind, kind)}" for kind, n in self.counts.items())
         return f"{self.title} in {self.folder}: {counts or 'nothing to fetch'}"
 
