@@ -64,7 +64,7 @@ class Regridder:
     def sums(self, values: np.ndarray, present: np.ndarray, rows: slice) -> np.ndarray:
         """Weighted sums of the values, and of the weights, for a band of `self.rows`."""
         north = self._north[:, rows]
-        parts = np.where(present, values, 0).astype(np.float32), present.astype(np.float32)
+        parts = np.where(present, values, 0), present.astype(np.float32)
         return np.stack([(self._east @ (north @ part).T).T for part in parts])
 
     def means(self, sums: np.ndarray) -> np.ndarray:

@@ -113,7 +113,8 @@ class _SurfaceFile:
         selection = self.level | ({self.steps.dim: index} if self.steps.dim else {})
         selection[self.axes[0]] = slice(int(rows[0]), int(rows[-1]) + 1)
         parts = [self.measure.read(selection | {self.axes[1]: run}) for run in runs(columns)]
-        values = np.concatenate([part.transpose(*self.axes).values for part in parts], axis=1)
+        blocks = [part.values if part.dims == self.axes else part.values.T for part in parts]
+        values = np.concatenate(blocks, axis=1) if len(blocks) > 1 else blocks[0]
         return values if len(values) == len(rows) else values[rows - rows[0]]
 
 

@@ -109,8 +109,11 @@ class Contents:
         latitude, longitude = self.find("latitude"), self.find("longitude")
         if not (latitude and longitude):
             return None
-        north, east = (xr.Variable(self[n].dims, numbers(self[n])) for n in (latitude, longitude))
-        return _along_one_axis(north.astype(float)), _along_one_axis(east.astype(float))
+        north, east = (
+            xr.Variable(self[name].dims, numbers(self[name]).astype(float))
+            for name in (latitude, longitude)
+        )
+        return _along_one_axis(north), _along_one_axis(east)
 
     def grid_axes(self) -> tuple[xr.Variable, xr.Variable]:
         """The position, which a gridded field can't do without."""
