@@ -61,6 +61,7 @@ class Model:
         self._interpreter = Interpreter(model_content=content, num_threads=threads)
         self._inputs = {d["name"]: d for d in self._interpreter.get_input_details()}
         self._outputs = {d["name"]: d["index"] for d in self._interpreter.get_output_details()}
+        self._takes_one_row = self._inputs["latitude"]["shape_signature"][0] == 1
         self._rows = 0
         self._lock = threading.Lock()
 
@@ -72,6 +73,8 @@ class Model:
     def run(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The graph's outputs for float32 inputs that share their first dimension."""
         interpreter, rows = self._interpreter, len(inputs["latitude"])
+        if rows > 1 and self._takes_one_row:  # a microcontroller's export
+            return self.run_in_parts(inputs, 1)
         with self._lock:
             if rows != self._rows:
                 for detail in self._inputs.values():
@@ -82,3 +85,11 @@ class Model:
                 interpreter.set_tensor(detail["index"], inputs[name])
             interpreter.invoke()
             return {name: interpreter.get_tensor(index) for name, index in self._outputs.items()}
+
+    def run_in_parts(self, inputs: dict[str, np.ndarray], rows: int) -> dict[str, np.ndarray]:
+        """As `run`, with at most so many rows in the interpreter at once."""
+        parts = [
+            self.run({name: x[first : first + rows] for name, x in inputs.items()})
+            for first in range(0, len(inputs["latitude"]), rows)
+        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,18 +1,22 @@
 """The fusion of SST, sea level, position and history into the network's input."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from sspkeras.fusion.affine import affine
 from sspkeras.fusion.lookup import BLOCK, CENTRE, NINE, Place
-from sspkeras.fusion.surface import FIELDS, Surface, waves
+from sspkeras.fusion.surface import FIELDS, Surface
 from sspkeras.fusion.tables import Tables
 from sspkeras.history.history import RESPONSE_UNITS, SHAPES
 from sspkeras.history.prior import PRESSURE_GRADIENT
+from sspkeras.history.seasons import FREQUENCY, PHASE
 from sspkeras.levels import typical_spread
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import wrap_longitude
 from sspkeras_edge.stencil import SIDE
 
 INPUT_SHAPES: dict[str, tuple[int, ...]] = {"latitude": (), "longitude": (), "day_of_year": ()} | {
@@ -21,6 +25,8 @@ INPUT_SHAPES: dict[str, tuple[int, ...]] = {"latitude": (), "longitude": (), "da
     for part, shape in (("", (SIDE, SIDE)), ("_mask", (SIDE, SIDE)), ("_age", ()), ("_period", ()))
 }
 Tensors = dict[str, tf.Tensor]
+FORMAT_VERSION = 1  # of model.keras
+_BOUND = 4.0  # on features, so that strange water can't swamp the network or its int8 range
 
 
 @keras.saving.register_keras_serializable("sspkeras")
@@ -46,123 +52,150 @@ class Fusion(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         folds = [tables.to_text() for tables in self._folds()]
-        return {"name": self.name, "folds": folds, "architecture": self.architecture}
+        config = {"name": self.name, "folds": folds, "architecture": self.architecture}
+        return config | {"format_version": FORMAT_VERSION}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        options = dict(config)
+        if (version := options.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+            raise InputError(f"model format {version} needs a newer sspkeras")
+        return cls(**options)
 
     def call(self, inputs: Tensors) -> tuple[Tensors, Tensors]:
         tables, levels = self.tables, len(self.tables.depth)
-        place = Place(self._folds(), inputs["latitude"], inputs["longitude"], inputs.get("fold"))
-        dated = tf.abs(inputs["day_of_year"] - 183) <= 184
-        day = tf.where(dated, inputs["day_of_year"], 0.0)
-        surface, season = Surface(place, day, inputs), waves(day)[:, 1:]
+        place = Place(self._folds(), inputs)
+        surface, waves = Surface(place, inputs), tf.cos(affine(_angles, place.position_and_day))
 
-        mean = place.between("mean", 1, by_water=True) @ tables.mean_matrix + tables.mean_offset
-        annual, deep, trust = tf.split(mean, [levels, mean.shape[1] - levels - 1, 1], 1)
-        codes = place.between("shapes", tables.step)
-        shapes = tf.reshape(codes, (-1, SHAPES, len(tables.shape_matrix))) @ tables.shape_matrix
-        cycle, responses, eofs = tf.split(shapes, [4, 2, 3], 1)
-        seasonal = season[:, None] @ cycle
-        linear = (surface.here * surface.freshness / RESPONSE_UNITS)[:, :, None] * responses
+        mean = place.mean_codes @ tables.mean_matrix + tables.mean_offset
+        annual, deep, trust = tf.split(mean, [levels, mean.shape[2] - levels - 1, 1], 2)
+        codes = tf.reshape(place.shape_codes, (-1, SHAPES, len(tables.shape_matrix)))
+        cycle, responses, eofs = tf.split(codes @ tables.shape_matrix, [4, 2, 3], 1)
+        seasonal = waves[:, :, :4] @ cycle
+        linear = surface.here * surface.freshness / RESPONSE_UNITS[:, None] * responses
         floor = (0.2 * typical_spread(tables.depth)).astype(np.float32)
-        scale = tf.sqrt(tf.reduce_sum(eofs * eofs, 1) + floor**2)
+        scale = tf.sqrt(tf.reduce_sum(tf.square(eofs), 1, keepdims=True) + floor**2)
+        history = annual + seasonal
 
         prior = {
-            "history": annual + tf.reshape(seasonal, (-1, levels)),
+            "history": history,
             "deep": deep,
             "scale": scale,
             "trust": trust,
             "shelf": place.shelf,
-            "available": place.available * tf.cast(dated, tf.float32)[:, None],
+            "available": place.available,
             "usable": surface.usable,
             "age": surface.age,
             "strangeness": surface.strangeness,
         }
+        prior = {name: _flat(x) for name, x in prior.items()}
         if self.architecture == "paper":
             features = {"sample": self._paper_sample(place, surface)}
             return features, prior | {"eofs": eofs}
-        poleward = tf.tanh(place.position[:, :1] / 3)
-        departures = tf.concat([seasonal, responses, linear, eofs], 1)
+        poleward = tf.tanh(affine(lambda position: [position[:, :1] / 3], place.position))
+        mixing = tf.reshape(affine(_differences, poleward), (-1, len(NINE) + 2, len(NINE)))
+        around, across = tf.split(mixing @ place.nine, [len(NINE), 2], 1)
+        across = (across @ place.block("mean") @ tables.mean_matrix)[:, :, :levels]
         features = {
-            "column": self._column(place, surface, poleward, prior, departures),
-            "surroundings": _surroundings(surface, poleward),
-            "context": _context(place, surface, poleward, season, trust),
+            "column": self._column(history, scale, [across, seasonal, responses, linear, eofs]),
+            "surroundings": _surroundings(surface, around),
+            "context": _context(surface, poleward, waves, trust),
         }
-        return features, prior | {"linear": tf.reduce_sum(linear, 1)}
+        return features, prior | {"linear": _flat(tf.reduce_sum(linear, 1, keepdims=True))}
 
-    def _column(
-        self,
-        place: Place,
-        surface: Surface,
-        poleward: tf.Tensor,
-        prior: Tensors,
-        departures: tf.Tensor,
-    ) -> tf.Tensor:
+    def _column(self, history: tf.Tensor, scale: tf.Tensor, shapes: list[tf.Tensor]) -> tf.Tensor:
         """(batch, depth, 1, 13): the history at each level, and how it changes around the cell."""
-        depth, history, scale = self.tables.depth, prior["history"], prior["scale"]
-        typical = typical_spread(depth).astype(np.float32)
-        # North less south and east less west, a degree either side.
-        across = tf.gather(surface.nine, [7, 5], axis=1) - tf.gather(surface.nine, [1, 3], axis=1)
-        across = across @ place.block("mean") @ self.tables.mean_matrix[:, : len(depth)]
-        across *= (poleward * np.float32([1, 0]) + np.float32([0, 1]))[:, :, None]
+        depth = self.tables.depth
         water = history - (1485 + PRESSURE_GRADIENT * depth).astype(np.float32)
         lower = np.minimum(np.arange(len(depth)) + 1, len(depth) - 1)
         upper = np.maximum(np.arange(len(depth)) - 1, 0)
-        slope = tf.gather(water, lower, axis=1) - tf.gather(water, upper, axis=1)
+        slope = tf.gather(water, lower, axis=2) - tf.gather(water, upper, axis=2)
         slope *= ((30 + 0.08 * depth) / (depth[lower] - depth[upper])).astype(np.float32)
-        relative = tf.concat([slope[:, None], across, departures], 1) / scale[:, None]
-        absolute = tf.stack([water / 25, tf.math.log(scale / typical)], 1)
-        column = tf.transpose(_bounded(tf.concat([absolute, relative], 1)), (0, 2, 1))
-        return tf.reshape(column, (-1, len(depth), 1, column.shape[2]))
+        relative = tf.concat([slope, *shapes], 1) / scale
+        size = tf.math.log(scale / typical_spread(depth).astype(np.float32))
+        units = np.float32([25] + [1] * (1 + relative.shape[1]))[:, None]
+        column = _bounded(tf.concat([water, size, relative], 1) / (units * _BOUND))
+        return tf.reshape(tf.transpose(column, (0, 2, 1)), (-1, len(depth), 1, len(units)))
 
     def _paper_sample(self, place: Place, surface: Surface) -> tf.Tensor:
-        """(batch, depth, 6, 8): SST, latitude, longitude and three EOFs at the eight outer cells."""
+        """(batch, depth, 6, 8): SST, latitude, longitude and three EOFs at each outer cell."""
         tables, outer = self.tables, np.delete(NINE, CENTRE, 0)
         in_block = [BLOCK.tolist().index(step) for step in outer.tolist()]
-        sst = tf.gather(surface.cells[:, :, :1], in_block, axis=1)
-        cells = place.cell + outer
-        centres = cells + (tables.corner + 0.5).astype(np.float32)
-        centres = (centres + np.float32([180, 0])) % 360 / np.float32([45, 90]) - np.float32([4, 2])
-        repeated = tf.concat([sst, centres], 2)[..., None] * np.ones(len(tables.depth), np.float32)
+        sst = tf.reshape(tf.gather(surface.cells[:, 0], in_block, axis=1), (-1, 8, 1))
+        centres = tf.floor(place.position) + (outer + 0.5)
+        scaled = wrap_longitude(centres, west=np.float32([-180, 0]))
+        scaled = scaled / np.float32([45, 90]) - np.float32([0, 2])
+        repeated = tf.concat([sst, scaled], 2)[..., None] * np.ones(len(tables.depth), np.float32)
         components = len(tables.shape_matrix)
-        codes = place.read("shapes", tf.floor(cells / tables.step))[:, :, -3 * components :]
+        codes = place.at("shapes", centres)[:, :, -3 * components :]
         matrix = (tables.shape_matrix / typical_spread(tables.depth)).astype(np.float32)
         eofs = tf.reshape(codes, (-1, 8, 3, components)) @ matrix
         return tf.transpose(tf.concat([repeated, eofs], 2), (0, 3, 2, 1))
 
 
-def _surroundings(surface: Surface, poleward: tf.Tensor) -> tf.Tensor:
+def _angles(position_and_day: np.ndarray) -> list[np.ndarray]:
+    """Their cosines are the four seasonal waves, one of latitude, and two of longitude."""
+    latitude, longitude, day = np.split(position_and_day, 3, 1)
+    east = np.radians(longitude)
+    return [day * FREQUENCY[1:] + PHASE[1:], np.radians(2 * latitude), east, east - np.pi / 2]
+
+
+def _differences(poleward: np.ndarray) -> list[np.ndarray]:
+    """Eleven mixtures of the nine points.
+
+    First each less the centre, mirrored in the south so that poleward is up. Then poleward less
+    equatorward, and east less west.
+    """
+    points = np.eye(len(NINE))
+    mirrored = points.reshape(3, 3, -1)[::-1].reshape(points.shape)
+    around = (points - points[CENTRE]).ravel() + (mirrored - points).ravel() * (1 - poleward) / 2
+    return [around, (points[7] - points[1]) * poleward, points[5] - points[3] + 0 * poleward]
+
+
+def _surroundings(surface: Surface, around: tf.Tensor) -> tf.Tensor:
     """(batch, 3, 3, 4): each field's anomaly and normal, less the centre's; poleward is up."""
-    nine = tf.concat([surface.anomaly, surface.normal], 2)
-    nine = (nine - nine[:, CENTRE : CENTRE + 1]) / np.float32([0.5, 0.08, 1.5, 0.15])
-    mirrored = tf.gather(nine, [6, 7, 8, 3, 4, 5, 0, 1, 2], axis=1)
-    nine += (mirrored - nine) * (0.5 - 0.5 * poleward)[:, :, None]
-    return tf.reshape(_bounded(nine), (-1, 3, 3, 4))
+    units = np.array([0.5, 0.08, 1.5, 0.15]) * _BOUND
+    nine = tf.matmul(around, surface.cells, transpose_b=True)
+    return tf.reshape(_bounded(affine(lambda x: [x[:, :4] / units], nine)), (-1, 3, 3, 4))
 
 
 def _context(
-    place: Place, surface: Surface, poleward: tf.Tensor, season: tf.Tensor, trust: tf.Tensor
+    surface: Surface, poleward: tf.Tensor, waves: tf.Tensor, trust: tf.Tensor
 ) -> tf.Tensor:
-    """(batch, 24): the fields at the position, how far to believe them, the season and the place."""
-    degrees = tf.gather(place.position, [0, 1, 1], axis=1)
-    angles = tf.cos(degrees * np.float32(np.radians([2, 1, 1])) - np.float32([0, 0, np.pi / 2]))
-    parts = [
-        surface.here / np.float32([1, 0.12]),
-        surface.here * tf.exp(-surface.log_spread) * 0.7,
-        surface.usable,
-        surface.cover,
-        surface.freshness,
-        surface.sharpness[:, :1],
-        surface.log_spread - np.float32(np.log([0.7, 0.07])),
-        surface.normal_here[:, :1] / 10 - 1.5,
-        season[:, :2] * poleward,
-        angles[:, :1],
-        trust,
-        # Where nothing was measured, longitude must say nothing.
-        tf.concat([season[:, :2], angles[:, 1:], poleward], 1) * trust,
-        surface.fitted[:, 1:],
-    ]
-    return _bounded(tf.concat(parts, 1))
+    """(batch, 24): the fields at the position, how far to believe them, season and place."""
+
+    def features(
+        fields: np.ndarray,
+        waves: np.ndarray,
+        by_poleward: np.ndarray,
+        trust: np.ndarray,
+        by_trust: np.ndarray,
+    ) -> list[np.ndarray]:
+        here, normal, log_spread, fitted, in_spreads, *belief, sharpness = np.split(fields, 9, 1)
+        parts = [
+            here / [1, 0.12],
+            in_spreads * 0.7,
+            *belief,
+            sharpness[:, :1],
+            log_spread - np.log([0.7, 0.07]),
+            normal[:, :1] / 10 - 1.5,
+            by_poleward[:, :2],
+            waves[:, 4:5],
+            trust,
+            by_trust[:, [0, 1, 5, 6, 7]],  # where nothing was measured, longitude must say nothing
+            fitted[:, 1:],
+        ]
+        return [part / _BOUND for part in parts]
+
+    belief = [surface.usable, surface.cover, surface.freshness, surface.sharpness]
+    fields = tf.reshape(tf.concat([surface.centre, surface.in_spreads, *belief], 1), (-1, 1, 18))
+    by_trust = tf.concat([waves, poleward], 2) * trust
+    return _flat(_bounded(affine(features, fields, waves, waves * poleward, trust, by_trust)))
 
 
-def _bounded(features: tf.Tensor) -> tf.Tensor:
-    """Within 4 either way, so that strange water can't swamp the network or its int8 range."""
-    return 4 * tf.tanh(features * 0.25)
+def _bounded(share_of_bound: tf.Tensor) -> tf.Tensor:
+    return _BOUND * tf.tanh(share_of_bound)
+
+
+def _flat(tensor: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(tensor, (-1, tensor.shape[1] * tensor.shape[2]))

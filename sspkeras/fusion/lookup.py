@@ -1,88 +1,129 @@
 """Reading tables at positions inside a graph, with operations that a microcontroller has."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 
 from sspkeras.fusion.tables import Tables
-from sspkeras.history.atlas import FINE, SHELF, UNAVAILABLE
-from sspkeras_edge.geo import wrap_longitude
+from sspkeras.history.atlas import SHELF, UNAVAILABLE
 from sspkeras_edge.stencil import OFFSETS
 
-# (north, east) steps, south-west first: the stencil, the nine points read from it, a cell's corners.
+# (north, east) steps, south-west first: the stencil, nine points read from it, a cell's corners.
 BLOCK = np.array([(y, x) for y in OFFSETS for x in OFFSETS], np.float32)
 NINE = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)], np.float32)
 CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)], np.float32)
 CENTRE = 4  # of the nine
+# A point's weights are the position's, shifted. What shifts off the stencil reads its first cell,
+# whose weight is always 0.
+_SHIFTED = (BLOCK[:, None] - NINE[:, None, None] == BLOCK).all(-1).argmax(-1)
 _CODES = np.arange(UNAVAILABLE + 1)[:, None]
-_COAST = np.hstack([_CODES >> np.arange(4) & 1, _CODES >= SHELF, _CODES < UNAVAILABLE])
+_JOINED = np.maximum(_CODES >> np.arange(4) & 1, 1e-12)  # so that inland weights still have a sum
+_COAST = np.hstack([_JOINED, _CODES >= SHELF, _CODES < UNAVAILABLE]).astype(np.float32)
+_EDGE = 1e-4  # degrees by which float32 may move a position on the box's edge
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Some of a table's cells: `steps` from the one that holds a point, or that is `behind` it."""
+
+    table: str
+    steps: np.ndarray
+    behind: float = 0.0
 
 
 class Place:
-    """A batch of positions in the tables. With several `folds`, `fold` picks one for each row."""
+    """A batch of positions and days in the tables. Attributes are (batch, 1, n) unless they say.
 
-    def __init__(
-        self,
-        folds: Sequence[Tables],
-        latitude: tf.Tensor,
-        longitude: tf.Tensor,
-        fold: tf.Tensor | None = None,
-    ) -> None:
-        self.folds, self.fold, self.tables = folds, fold, folds[0]
+    With several `folds`, `fold` picks one for each row.
+    """
+
+    def __init__(self, folds: Sequence[Tables], inputs: dict[str, tf.Tensor]) -> None:
+        self.folds, self.fold, self.tables = folds, inputs.get("fold"), folds[0]
         box = self.tables.box
-        middle = np.float32([(box.south + box.north) / 2, box.west + box.width / 2])
-        position = tf.stack([latitude, longitude], 1)
+        raw = tf.stack([inputs[name] for name in ("latitude", "longitude", "day_of_year")], 1)
+        raw = tf.reshape(raw, (-1, 1, 3))
+        low = np.float32([box.south - _EDGE, box.west - _EDGE, -1])
+        span = np.float32([box.north - box.south + 2 * _EDGE, box.width + 2 * _EDGE, 368])
         # Comparisons are false for NaN, so a bad row is moved somewhere harmless and marked.
-        sound = tf.abs(position) <= np.float32([90, 360])
-        position = tf.where(sound, position, middle)
-        half = np.float32([box.north - box.south, box.width]) / 2 + 1e-4
-        within = tf.logical_and(sound, tf.abs(wrap_longitude(position - middle)) <= half)
-        self.position = tf.where(within, position, middle)
-        whole = tf.floor(self.position)
-        self.fraction = tf.reshape(self.position - whole, (-1, 1, 2))
-        self.cell = tf.reshape(whole - self.tables.corner.astype(np.float32), (-1, 1, 2)) % 360
+        sound = tf.abs(raw) <= np.float32([90, 360, 367])
+        within = (raw - low) % np.float32([360, 360, 1000]) <= span
+        within = all_of(sound & within)
+        harmless = np.float32([box.south, box.west, 0])
+        self.position_and_day = tf.where(within, raw, harmless)
+        self.position, self.day = tf.split(self.position_and_day, [2, 1], 2)
 
-        fine = self.cell * FINE + tf.floor(self.fraction * FINE)
-        code = tf.cast(tf.reshape(self.read("coast", fine), (-1,)), tf.int32)
-        coast = tf.gather(_COAST.astype(np.float32), code)
-        self.joined, self.shelf, at_sea = tf.split(coast, [4, 1, 1], 1)
-        self.available = at_sea * tf.reduce_min(tf.cast(within, tf.float32), 1, keepdims=True)
+        wanted = [
+            _Cells("surface", BLOCK),
+            _Cells("mean", CORNERS, behind=0.5),
+            _Cells("shapes", CORNERS, behind=0.5),
+            _Cells("coast", CORNERS[:1]),
+        ]
+        (self._block, mean, shapes, coast), weights = self._locate(self.position, wanted)
+        code = tf.cast(tf.gather(self.tables.coast.ravel(), coast), tf.int32)
+        joined, self.shelf, at_sea = tf.split(tf.gather(_COAST, code), [4, 1, 1], 2)
+        self.available = tf.where(within, at_sea, 0.0)
 
-    def read(self, name: str, cells: tf.Tensor) -> tf.Tensor:
-        """A table's codes, as floats, at (batch, n, 2) whole rows and columns."""
+        # Bilinear weights on the stencil: (batch, 9, 25) for the position and a degree around it,
+        # and (batch, 25, 1) for the position alone.
+        self.nine = tf.gather(weights, _SHIFTED, axis=1)
+        self.here = tf.gather(weights, _SHIFTED[CENTRE, :, None], axis=1)
+        by_mean, by_shapes = (
+            tf.gather(weights, places, axis=1)
+            for places in len(BLOCK) + np.arange(8).reshape(2, 1, 4)
+        )
+        by_water = (by_mean + 1e-4) * joined
+        by_water /= tf.reduce_sum(by_water, 2, keepdims=True)
+        self.mean_codes = by_water @ self._read("mean", mean)
+        self.shape_codes = by_shapes @ self._read("shapes", shapes)
+
+    def block(self, name: str) -> tf.Tensor:
+        """(batch, 25, channel): a one-degree table's codes at the stencil's cells."""
+        return self._read(name, self._block)
+
+    def at(self, name: str, points: tf.Tensor) -> tf.Tensor:
+        """(batch, n, channel): a table's codes in the cells that hold (batch, n, 2) positions."""
+        (index,), _ = self._locate(points, [_Cells(name, np.zeros(points.shape[1:]))])
+        return self._read(name, index)
+
+    def _read(self, name: str, index: tf.Tensor) -> tf.Tensor:
         table = getattr(self.tables, name)
         rows, columns, channels = table.shape
-        # Rows stop at the poles; columns wrap.
-        limit = np.float32([rows - 1, 2 * columns])
-        cells = tf.minimum(tf.maximum(cells, np.float32([0, -columns])), limit) % np.float32(
-            [rows, columns]
-        )
-        index = tf.cast(tf.reduce_sum(cells * np.float32([columns, 1]), 2), tf.int32)
         if self.fold is not None and name in ("mean", "shapes"):
             table = np.stack([getattr(fold, name) for fold in self.folds])
             index += self.fold[:, None] * (rows * columns)
         return tf.cast(tf.gather(table.reshape(-1, channels), index), tf.float32)
 
-    def block(self, name: str) -> tf.Tensor:
-        """(batch, 25, channel): a one-degree table at the stencil's cells."""
-        return self.read(name, self.cell + BLOCK)
+    def _locate(self, points: tf.Tensor, wanted: list[_Cells]) -> tuple[list[tf.Tensor], tf.Tensor]:
+        """Each group's (batch, n) indices, and all their bilinear weights. One pass serves all."""
+        counts = [len(cells.steps) for cells in wanted]
+        size = np.repeat([getattr(self.tables, c.table).shape[:2] for c in wanted], counts, 0)
+        behind = np.repeat([[cells.behind] for cells in wanted], counts, 0)
+        steps = np.vstack([cells.steps for cells in wanted])
+        per_degree = size[:, :1] / len(self.tables.surface)
+        whole, part = np.divmod((-self.tables.corner * per_degree).round(6), 1)
+        turn = (360 * per_degree).round() * [0, 1]
 
-    def between(self, name: str, step: int, *, by_water: bool = False) -> tf.Tensor:
-        """(batch, channel): bilinear between the four cells around each position."""
-        place = (self.cell + self.fraction) / step - 0.5
-        corners = tf.floor(place) + CORNERS
-        north, east = tf.unstack(1 - tf.abs(place - corners), axis=2)
-        weight = north * east
-        if by_water:
-            weight = (weight + 1e-4) * self.joined
-            weight /= tf.reduce_sum(weight, 1, keepdims=True) + 1e-12
-        return tf.reduce_sum(self.read(name, corners) * weight[:, :, None], 1)
-
-    def nine_points(self) -> tf.Tensor:
-        """(batch, 9, 25): weights that interpolate a stencil to the position and a degree around."""
-        north, east = (
-            tf.nn.relu(1 - tf.abs(share + (NINE[:, None, axis] - BLOCK[:, axis] - 0.5)))
-            for axis, share in enumerate(tf.split(self.fraction, 2, 2))
+        # Whole cells are added only after rounding down, which must match the stencil builder's.
+        place = points * _floats(per_degree) + _floats(part - behind)
+        first = tf.floor(place)
+        # Rows stop at the poles; columns wrap.
+        cells = tf.nn.relu(first + _floats(whole + steps + 3 * turn)) % _floats(
+            np.maximum(turn, [1e4, 0])
         )
-        return north * east
+        cells = tf.minimum(cells, _floats(size - 1))
+        index = tf.reduce_sum(cells * _floats(size[:, 1:] * [1, 0] + [0, 1]), 2)
+
+        distance = place - first - _floats(steps + 0.5 - behind)
+        north, east = tf.unstack(tf.nn.relu(1 - tf.abs(distance)), axis=2)
+        return tf.split(tf.cast(index, tf.int32), counts, 1), north * east
+
+
+def all_of(conditions: tf.Tensor) -> tf.Tensor:
+    """`reduce_all` over the last axis, which only the newest tflite-micro has."""
+    return tf.reduce_sum(tf.where(conditions, 0.0, 1.0), -1, keepdims=True) <= 0
+
+
+def _floats(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32)

@@ -58,12 +58,16 @@ class Tables:
 
     def cropped(self, box: Box) -> "Tables":
         """Only what positions in the box look up. The tables must be global."""
-        step, margin = self.step, max(REACH, self.step)
-        west = box.west + 180
-        south, west = (int(edge - margin) // step * step for edge in (box.south + 450, west + 360))
-        south, west = max(south - 360, 0), west - 360
-        north = min(-(-int(box.north + 91 + margin) // step) * step, ROWS)
-        east = -(-int(box.west + box.width + 541 + margin) // step) * step - 360
+        step = self.step
+
+        def edges(low: float, high: float) -> tuple[int, int]:
+            """Room for the stencil, and for the cells of `shapes` on either side."""
+            first = min(low - REACH, low - step / 2) // step
+            last = max(high + REACH, high + step / 2) // step
+            return int(first) * step, int(last + 1) * step
+
+        south, north = np.clip(edges(box.south + 90, box.north + 90), 0, ROWS).tolist()
+        west, east = edges(box.west + 180, box.west + 180 + box.width)
         if east - west >= COLUMNS:
             west, east = 0, COLUMNS
 

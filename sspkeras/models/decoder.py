@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from sspkeras.fusion.affine import affine, affine_parts
 from sspkeras.models.loss import independent_error
 from sspkeras_edge.profile import Status
 from sspkeras_edge.stencil import STALE_DAYS
@@ -43,41 +44,64 @@ class Decoder(keras.layers.Layer):
         return {"name": self.name, "trained": self.trained, "gain": self.gain, **lists}
 
     def call(self, departure: tf.Tensor, prior: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        scale, levels = prior["scale"], len(self.depth)
+        # Fusion made (batch, 1, n) rows, and a (batch, 2, 1) column for the two fields. Going back
+        # to those shapes costs an exported graph nothing.
+        row = {name: tf.expand_dims(x, 1) for name, x in prior.items()}
+        column = {name: tf.expand_dims(x, 2) for name, x in prior.items()}
+        correction, alone, factors = self._in_metres_a_second(departure, prior)
+
+        far = tf.maximum(affine(lambda trust: [1 - trust / FULL_TRUST], row["trust"]), row["shelf"])
+        kept_far = KEPT_FAR + (KEPT_FAR_AT_SURFACE - KEPT_FAR) * np.exp(-self.depth / SURFACE_LAYER)
+        kept, kept_at_depth, wider = affine_parts(
+            lambda far, shelf: [
+                self.gain * (1 - far * (1 - kept_far)),
+                self.gain * (1 - far * (1 - KEPT_FAR)),
+                (1 + WIDER_FAR * far + WIDER_ON_SHELF * shelf) * self.spread,
+            ],
+            far,
+            row["shelf"],
+        )
+        strangest = tf.reduce_max(column["strangeness"], 1, keepdims=True)
+        believed = affine(
+            lambda strangest: [(IGNORED - strangest) / (IGNORED - DOUBTED)], strangest
+        )
+        believed = tf.minimum(tf.nn.relu(believed), 1)
+        applied = believed * kept * correction
+        # What the guard removes might have been right, so it joins the uncertainty.
+        factors = tf.concat([factors * wider, correction - applied], 1)
+        squares = tf.square(tf.concat([factors, alone * wider], 1))
+        rows = {
+            "sound_speed": row["history"] + applied,
+            "sound_speed_std": tf.sqrt(tf.reduce_sum(squares, 1, keepdims=True)),
+            "deep_sound_speed": row["deep"],
+        }
+
+        informed = tf.minimum(column["usable"][:, :1], believed * kept_at_depth) >= 0.5
+        status = tf.where(column["age"][:, :1] > STALE_DAYS, float(Status.STALE), float(Status.OK))
+        status = tf.where(informed, status, float(Status.CLIMATOLOGY))
+        available = row["available"] > 0.5
+        status = tf.where(available, status, float(Status.UNAVAILABLE))
+        # Chosen, not added: some kernels turn a NaN into a number as they clamp a sum.
+        return {
+            **{name: tf.squeeze(tf.where(available, x, np.nan), 1) for name, x in rows.items()},
+            "covariance_factors": tf.where(available, tf.transpose(factors, (0, 2, 1)), np.nan),
+            "status": tf.cast(tf.reshape(status, (-1,)), tf.int32),
+        }
+
+    def _in_metres_a_second(
+        self, departure: tf.Tensor, prior: dict[str, tf.Tensor]
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """(batch, n, depth): the correction, the independent error and the error's factors."""
+        scale, levels = tf.expand_dims(prior["scale"], 1), len(self.depth)
+        departure = tf.transpose(departure, (0, 2, 1))
         # Below the deepest label the network was never corrected: its last level fades out instead.
         source = np.minimum(np.arange(levels), self.trained - 1)
         learnt = np.exp((self.depth[source] - self.depth) / 500)
         if self.trained < levels:
-            departure = tf.gather(departure, source, axis=1) * learnt[:, None]
-        correction = tf.reshape(departure[:, :, :1], (-1, levels)) * scale + prior.get("linear", 0)
+            departure = tf.gather(departure, source, axis=2) * learnt
         if "eofs" in prior:
-            factors, alone = tf.transpose(prior["eofs"], (0, 2, 1)), 0.3 * scale
-        else:
-            factors = departure[:, :, 2:] * scale[:, :, None]
-            raw = tf.reshape(departure[:, :, 1:2], (-1, levels))
-            alone = (independent_error(raw) * learnt + np.sqrt(1 - learnt**2)) * scale
-
-        far = tf.maximum(tf.nn.relu(1 - prior["trust"] / FULL_TRUST), prior["shelf"])
-        strangest = tf.reduce_max(prior["strangeness"], 1, keepdims=True)
-        believed = self.gain * tf.clip_by_value((IGNORED - strangest) / (IGNORED - DOUBTED), 0, 1)
-        kept_far = KEPT_FAR + (KEPT_FAR_AT_SURFACE - KEPT_FAR) * np.exp(-self.depth / SURFACE_LAYER)
-        kept = believed * (1 - far * (1 - kept_far))
-        wider = (1 + WIDER_FAR * far + WIDER_ON_SHELF * prior["shelf"]) * self.spread
-        # What the guard removes might have been right, so it joins the uncertainty.
-        removed = ((1 - kept) * correction)[:, :, None]
-        factors = tf.concat([factors * wider[:, :, None], removed], 2)
-        spread = tf.sqrt(tf.reduce_sum(factors * factors, 2) + tf.square(alone * wider))
-
-        informed = tf.minimum(prior["usable"][:, :1], believed * (1 - far * (1 - KEPT_FAR))) >= 0.5
-        status = tf.where(prior["age"][:, :1] > STALE_DAYS, float(Status.STALE), float(Status.OK))
-        status = tf.where(informed, status, float(Status.CLIMATOLOGY))
-        available = prior["available"] > 0.5
-        status = tf.where(available, status, float(Status.UNAVAILABLE))
-        blank = tf.where(available, 0.0, np.nan)
-        return {
-            "sound_speed": prior["history"] + kept * correction + blank,
-            "sound_speed_std": spread + blank,
-            "covariance_factors": factors + blank[:, :, None],
-            "deep_sound_speed": prior["deep"] + blank,
-            "status": tf.cast(tf.reshape(status, (-1,)), tf.int32),
-        }
+            return departure * scale, 0.3 * scale, prior["eofs"]
+        correction, raw, factors = tf.split(departure, [1, 1, departure.shape[1] - 2], 1)
+        alone = independent_error(raw) * learnt + np.sqrt(1 - learnt**2)
+        linear = tf.expand_dims(prior["linear"], 1)
+        return correction * scale + linear, alone * scale, factors * scale

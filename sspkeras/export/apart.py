@@ -1,0 +1,15 @@
+"""Run as a program by `verification`: a folder's model on its inputs, under LiteRT alone."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from sspkeras_edge.model import Model
+
+if __name__ == "__main__":
+    sys.modules["tensorflow"] = None  # type: ignore[assignment]  # nothing can lend a Flex op
+    folder = Path(sys.argv[1])
+    # An odd number, so that the graph is also resized for a last, shorter part.
+    outputs = Model(folder).run_in_parts(dict(np.load(folder / "inputs.npz")), 37)
+    np.savez(folder / "outputs.npz", allow_pickle=False, **outputs)

@@ -1,0 +1,63 @@
+"""From a Keras model to the bytes of a verified `.tflite` file."""
+
+from typing import Any
+
+import keras
+
+from sspkeras.export.choices import Recipe
+from sspkeras.export.flatgraph import Graph
+from sspkeras.export.microcontroller import save_arena
+from sspkeras.export.probes import Arrays, draw_inputs
+from sspkeras.export.tflite import convert, convert_core
+from sspkeras.export.verification import verified
+from sspkeras.export.weights import shrink_weights
+from sspkeras.fusion.layer import Fusion
+from sspkeras.models.graph import stages
+from sspkeras_edge.errors import InputError
+
+# The converter passes the float32 weights through one protocol buffer, which ends at 2 GiB.
+MOST_WEIGHTS = 500_000_000
+CALIBRATION_ROWS, RETRAINING_ROWS = 1000, 16_000
+_MOST_LEVELS = 1_000_000  # in all the rows that are fused at once
+
+
+def build_tflite(model: keras.Model, description: dict[str, Any], recipe: Recipe) -> bytes:
+    fusion, core, decoder = stages(model)
+    check_size(core)
+    graph = convert(fusion, _converted_core(fusion, core, recipe), decoder)
+    if recipe.microcontroller:
+        save_arena(graph)
+    facts = {
+        "precision": recipe.precision,
+        "method": recipe.method,
+        "microcontroller": recipe.microcontroller,
+        "op_versions": graph.op_versions(),
+    }
+    return verified(graph.write(one_row=recipe.microcontroller), description | facts, model)
+
+
+def check_size(core: keras.Model) -> None:
+    if (count := core.count_params()) > MOST_WEIGHTS:
+        raise InputError(
+            f"a network of {count:,} weights is too large to export (limit {MOST_WEIGHTS:,})"
+        )
+
+
+def _converted_core(fusion: Fusion, core: keras.Model, recipe: Recipe) -> Graph:
+    if recipe.method != "plain":
+        from sspkeras.export.retraining import retrained  # tfmot takes seconds to import
+
+        core = retrained(fusion, core, recipe.method, fused_probes(fusion, RETRAINING_ROWS))
+    if recipe.precision == "int8-full":
+        return convert_core(core, fused_probes(fusion, CALIBRATION_ROWS))
+    graph = convert_core(core)
+    if recipe.precision != "float32":
+        shrink_weights(graph, recipe.precision)
+    return graph
+
+
+def fused_probes(fusion: Fusion, rows: int) -> Arrays:
+    """The core's inputs at places other than those on which the export is then verified."""
+    rows = min(rows, _MOST_LEVELS // len(fusion.tables.depth))
+    features, _ = fusion(draw_inputs(fusion.tables, rows, seed=1))
+    return {name: x.numpy() for name, x in features.items()}
