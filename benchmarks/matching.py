@@ -18,6 +18,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import dask.array  # noqa: F401 (neither method is timed importing these)
+import distributed  # noqa: F401
+import h5py  # noqa: F401
 import netCDF4
 import numpy as np
 import pandas as pd

@@ -1,5 +1,6 @@
 """SST and sea level archives, on made-up files."""
 
+import h5py
 import numpy as np
 import pytest
 import xarray as xr
@@ -60,6 +61,34 @@ def test_one_field_written_any_way_gives_the_same_cells(tmp_path, way):
     grid = archive.grid(BOX)
     assert (grid.south, grid.west, periods(archive)) == (10, 177, [(0, 1)])
     np.testing.assert_allclose(grid.values[0], sst(*CENTRES), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "storage",
+    [
+        {"zlib": True, "shuffle": True, "dtype": "int16", "scale_factor": 0.001, "_FillValue": -9},
+        {"zlib": True, "shuffle": False},
+        {"zlib": True, "fletcher32": True},
+        {"zlib": True, "chunksizes": (2, 16, 16)},
+        {"zlib": False},
+    ],
+)
+def test_compression_changes_nothing(tmp_path, storage):
+    encoding = {"sst": {"chunksizes": (1, 32, 48)} | storage}
+    grid = open_surface(saved(sst_field((0, 1)), tmp_path / "a.nc", encoding=encoding), "sst").grid(
+        BOX
+    )
+    np.testing.assert_allclose(grid.values, [sst(*CENTRES), sst(*CENTRES, 1)], atol=1e-3)
+
+
+def test_a_damaged_chunk_is_an_error(tmp_path):
+    path = saved(sst_field(), tmp_path / "a.nc", encoding={"sst": {"zlib": True}})
+    with h5py.File(path) as file:
+        middle = file["sst"].id.get_chunk_info(0).byte_offset + 100
+    content = path.read_bytes()
+    path.write_bytes(content[:middle] + bytes(50) + content[middle + 50 :])
+    with pytest.raises(InputError, match=r"a\.nc: damaged"):
+        open_surface(path, "sst").grid(BOX)
 
 
 def test_xarray_objects_and_csv_grids_are_read_alike(tmp_path):

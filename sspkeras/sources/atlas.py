@@ -77,8 +77,8 @@ def _read(contents: Contents, quantity: str, measure: Measure) -> dict[int, _Fie
         possible = within(levels, _RANGES[quantity])
         if not possible.any():
             raise InputError(f"{contents.source}: no {quantity} is possible; are its units right?")
-        sums = (regridder.sums(*level, slice(None)) for level in zip(levels, possible, strict=True))
-        fields[period] = np.sort(depth), np.stack([regridder.means(level) for level in sums])
+        means = [regridder.means([level]) for level in zip(levels, possible, strict=True)]
+        fields[period] = np.sort(depth), np.stack(means)
     return fields
 
 

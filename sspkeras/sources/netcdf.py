@@ -1,9 +1,10 @@
 """Opening NetCDF lazily, and unpacking only the values that are read."""
 
 import threading
-import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from sspkeras.sources.inputs import Source
 from sspkeras_edge.errors import InputError
 
 _LIBRARY_LOCK = threading.RLock()  # the NetCDF library isn't thread-safe, even for opening
-_PACKING = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned"}
+_PACKING = (("scale_factor", 1), ("add_offset", 0))
 _LAZY_AND_RAW: dict = {
     "engine": "netcdf4",
     "lock": _LIBRARY_LOCK,
@@ -21,8 +22,6 @@ _LAZY_AND_RAW: dict = {
     "cache": False,
     "create_default_indexes": False,
 }
-
-warnings.filterwarnings("ignore", "variable '.*' has multiple fill values", xr.SerializationWarning)
 
 
 @contextmanager
@@ -78,12 +77,47 @@ def _attribute_bytes(attributes: dict) -> int:
 
 
 def numbers(variable: xr.Variable) -> np.ndarray:
-    """Unpacked floats, NaN where missing."""
-    if _PACKING & variable.attrs.keys():
-        alone = xr.Dataset({"_": variable})
-        variable = xr.decode_cf(alone, decode_times=False, decode_coords=False).variables["_"]
-    values = variable.values
-    return values if values.dtype.kind == "f" else values.astype(float)
+    """Unpacked floats, NaN where missing. xarray's own decoding takes five times as long."""
+    stored, said = variable.values, variable.attrs
+    scale, offset = (np.ravel(said.get(key, np.float32(plain)))[0] for key, plain in _PACKING)
+    packed = stored.view(f"u{stored.itemsize}") if said.get("_Unsigned") == "true" else stored
+    values = packed.astype(np.result_type(np.float32, packed, scale, offset))
+    if scale != 1:
+        values *= scale
+    if offset:
+        values += offset
+    for key in ("_FillValue", "missing_value"):
+        for fill in np.ravel(said.get(key, [])):
+            np.putmask(values, stored == fill, np.nan)
+    return values
+
+
+def inflated_chunk(path: Path, name: str, origin: tuple[int, ...]) -> np.ndarray | None:
+    """The packed values of the deflated chunk at `origin`, or None if it isn't stored that way.
+
+    Inflating is most of the cost of a global day. The NetCDF library does it at half the speed,
+    and in one thread at a time.
+    """
+    import h5py
+
+    try:
+        with _LIBRARY_LOCK, h5py.File(path) as file:
+            stored = file[name]
+            layout = stored.id.get_create_plist()
+            filters = [layout.get_filter(n)[0] for n in range(layout.get_nfilters())]
+            skipped, deflated = stored.id.read_direct_chunk(origin)
+            dtype, shape = stored.dtype, stored.chunks
+        shuffle = [h5py.h5z.FILTER_SHUFFLE] * (len(filters) - 1)
+        if skipped or filters != [*shuffle[:1], h5py.h5z.FILTER_DEFLATE]:
+            return None
+        octets = np.frombuffer(
+            zlib.decompress(deflated, bufsize=prod(shape) * dtype.itemsize), "u1"
+        )
+    except (OSError, KeyError, RuntimeError, zlib.error):
+        return None  # the library will read it, or say what is wrong
+    if shuffle:
+        octets = np.stack(list(octets.reshape(dtype.itemsize, -1)), axis=1)
+    return octets.view(dtype).reshape(shape)
 
 
 def text(variable: xr.Variable, dims: tuple) -> xr.Variable:

@@ -1,6 +1,6 @@
 """Any latitude-longitude grid, as means over whole-degree cells."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import floor
 from typing import Self
@@ -61,14 +61,15 @@ class Regridder:
         self._least = _LEAST_INTERPOLATED if coarse_north or coarse_east else 0.0
         self.shape = cells.height, cells.width
 
-    def sums(self, values: np.ndarray, present: np.ndarray, rows: slice) -> np.ndarray:
-        """Weighted sums of the values, and of the weights, for a band of `self.rows`."""
-        north = self._north[:, rows]
-        parts = np.where(present, values, 0), present.astype(np.float32)
-        return np.stack([(self._east @ (north @ part).T).T for part in parts])
-
-    def means(self, sums: np.ndarray) -> np.ndarray:
-        total, weight = sums
+    def means(self, bands: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+        """The cells, from successive bands of `rows`: their values, and which are present."""
+        (total, weight), first = np.zeros((2, *self.shape), np.float32), 0
+        for values, present in bands:
+            north = self._north[:, first : first + len(values)]
+            touched = slice(north.indices.min(), north.indices.max() + 1)
+            north, first = north[touched], first + len(values)
+            total[touched] += (self._east @ (north @ np.where(present, values, 0)).T).T
+            weight[touched] += (self._east @ (north @ present.astype(np.float32)).T).T
         return total / np.where(weight > self._least, weight, np.float32(np.nan))
 
 

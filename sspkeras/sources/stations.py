@@ -10,7 +10,7 @@ import xarray as xr
 
 from sspkeras.sources.periods import day_around
 from sspkeras.sources.regrid import Cells
-from sspkeras.sources.surface_files import TITLES, check_possible
+from sspkeras.sources.surface_variables import TITLES, check_possible
 from sspkeras_edge.geo import EARTH_RADIUS_KM, wrap_longitude
 from sspkeras_edge.points import points_of
 from sspkeras_edge.stencil import Stencils

@@ -24,7 +24,8 @@ from sspkeras.sources.inputs import (
 from sspkeras.sources.periods import settle
 from sspkeras.sources.regrid import Cells, runs
 from sspkeras.sources.stations import Stations
-from sspkeras.sources.surface_files import TITLES, GriddedField, Layer
+from sspkeras.sources.surface_files import GriddedField, Layer
+from sspkeras.sources.surface_variables import TITLES
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
 from sspkeras_edge.stencil import OLDEST_DAYS, REACH, Stencils, SurfaceGrid, graph_position

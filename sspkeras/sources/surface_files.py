@@ -1,8 +1,7 @@
 """Gridded SST and sea level in NetCDF: which periods the files hold, and reading them."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,24 +10,19 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.sources.inputs import Source, label
-from sspkeras.sources.netcdf import opened
+from sspkeras.sources.netcdf import inflated_chunk, opened
 from sspkeras.sources.periods import NAMED_DAY, named_day, time_steps
 from sspkeras.sources.regrid import Cells, Regridder, runs
 from sspkeras.sources.samples import within
-from sspkeras.sources.variables import Contents, Measure, attribute
+from sspkeras.sources.surface_variables import TITLES, check_possible, find_field
+from sspkeras.sources.variables import Contents, Measure
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.stencil import SEA_LEVEL_RANGE, SST_RANGE
 from sspkeras_edge.times import DAY
 from sspkeras_edge.unsuitable import Unsuitable
 
-TITLES = {"sst": "SST", "sea_level": "sea level"}
-_RANGES = {"sst": (SST_RANGE, "Celsius"), "sea_level": (SEA_LEVEL_RANGE, "m")}
-_ANOMALY = re.compile(r"anom|above_(mean_)?sea_level|\b(sla|ssha|ssta)\b", re.I)
-_SUBJECTS = {"sst": re.compile("sst|temp", re.I), "sea_level": re.compile("sla|ssh|level", re.I)}
-_MODEL_HEIGHTS = ("zos", "ssh", "surf_el", "sossheig", "zeta")
 _READ_VALUES = 8_000_000
+_CACHE_VALUES = 270_000  # once in memory, bands that fit the processor's cache are quickest
 _SERIES_FILES = 8  # from this many, files that are named by their day aren't opened until needed
-_FILL_ABOVE, _FILL_NINETY_NINES = 900, (-100.0, -99.0)
 
 
 @dataclass(frozen=True)
@@ -40,48 +34,6 @@ class Layer:
     stamp: np.datetime64
     start: np.datetime64
     end: np.datetime64
-
-
-def check_possible(values: np.ndarray, field: str, source: str) -> np.ndarray:
-    """Mark the values within the field's range. If most are outside it, the units are wrong."""
-    (low, high), unit = _RANGES[field]
-    possible = within(values, (low, high))
-    count = np.count_nonzero(possible)
-    if 2 * count < values.size:
-        undeclared_fill = ~(np.abs(values) < _FILL_ABOVE) | within(values, _FILL_NINETY_NINES)
-        wrong = values[~possible & ~undeclared_fill]
-        # One value all over, beside possible ones, is land too.
-        if wrong.size > count and (not count or np.ptp(wrong) > 0):
-            raise InputError(
-                f"{source}: {TITLES[field]} of {np.median(wrong):.4g} is not between {low:g} and "
-                f"{high:g} {unit}; are its units right?"
-            )
-    return possible
-
-
-def find_field(contents: Contents, field: str) -> Measure:
-    """The SST, or the absolute dynamic topography; never an anomaly in its place."""
-    chosen = contents.spelt(contents.named[field]) if field in contents.named else None
-    if field in contents.named and not chosen:
-        raise contents.lacks(TITLES[field], field)
-    name = contents.find(field) or (contents.find("temperature") if field == "sst" else None)
-    name = name or contents.spelt("values")  # a DataArray without a name
-    for key in [name] if name else contents.dataset.data_vars:
-        variable = contents[str(key)]
-        said = f"{key} {attribute(variable, 'standard_name')} {attribute(variable, 'long_name')}"
-        if _ANOMALY.search(said) and (name or _SUBJECTS[field].search(said)):
-            wanted = "absolute dynamic topography (adt)" if field == "sea_level" else "SST itself"
-            reason = f"only an anomaly of {TITLES[field]} ({key})"
-            raise Unsuitable(contents.source, reason, f"{wanted} is needed")
-        if field == "sea_level" and str(key).lower() in _MODEL_HEIGHTS and not chosen:
-            raise Unsuitable(
-                contents.source,
-                f"only a model's sea surface height ({key})",
-                "its zero is not that of altimetry's absolute dynamic topography (adt)",
-            )
-    if not name or not (measure := contents.measure(field, name)):
-        raise contents.lacks(TITLES[field], field)
-    return measure
 
 
 class _SurfaceFile:
@@ -109,10 +61,23 @@ class _SurfaceFile:
             self.level = {vertical.variable.dims[0]: int(depth.argmin())}
         self.level |= contents.lone_indices(self.measure, (*known, *self.level))
 
-    def read(self, index: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        selection = self.level | ({self.steps.dim: index} if self.steps.dim else {})
-        selection[self.axes[0]] = slice(int(rows[0]), int(rows[-1]) + 1)
-        parts = [self.measure.read(selection | {self.axes[1]: run}) for run in runs(columns)]
+    def read(self, layer: Layer, rows: np.ndarray, columns: np.ndarray) -> Iterator[np.ndarray]:
+        """The values at these rows and columns, in bands of rows."""
+        at = self.level | ({self.steps.dim: layer.index} if self.steps.dim else {})
+        stored, band_values = self.measure.variable, _READ_VALUES
+        field = stored.isel(at)
+        whole = tuple(1 if dim in at else size for dim, size in stored.sizes.items())
+        if isinstance(layer.source, Path) and stored.encoding.get("chunksizes") == whole:
+            origin = tuple(at.get(dim, 0) for dim in stored.dims)
+            if (chunk := inflated_chunk(layer.source, self.measure.name, origin)) is not None:
+                field, band_values = field.copy(data=chunk.reshape(field.shape)), _CACHE_VALUES
+        step, band = replace(self.measure, variable=field), max(1, band_values // len(columns))
+        for first in range(0, len(rows), band):
+            yield self._band(step, rows[first : first + band], columns)
+
+    def _band(self, step: Measure, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        selection = {self.axes[0]: slice(int(rows[0]), int(rows[-1]) + 1)}
+        parts = [step.read(selection | {self.axes[1]: run}) for run in runs(columns)]
         blocks = [part.values if part.dims == self.axes else part.values.T for part in parts]
         values = np.concatenate(blocks, axis=1) if len(blocks) > 1 else blocks[0]
         return values if len(values) == len(rows) else values[rows - rows[0]]
@@ -183,26 +148,21 @@ class GriddedField:
 
     def read(self, layers: Sequence[Layer], cells: Cells) -> np.ndarray:
         """(layer, south to north, west to east), for layers of one source."""
-        source, sums = layers[0].source, []
+        source, means = layers[0].source, []
         with opened(source) as dataset:
             file = self._file(dataset)
             regridder = _regridder(*file.grid, cells)
             rows, columns = regridder.rows, regridder.columns
             if not (rows.size and columns.size):
                 return np.full((len(layers), *regridder.shape), np.nan, np.float32)
-            band = max(1, _READ_VALUES // len(columns))
             for layer in layers:
                 if not abs(file.steps.stamp[layer.index] - layer.stamp) < DAY / 2:
                     held = file.steps.stamp[layer.index]
                     raise InputError(f"{label(source)}: it holds {held}, not the day in its name")
-                total = np.zeros((2, *regridder.shape), np.float32)
-                for first in range(0, len(rows), band):
-                    window = slice(first, first + band)
-                    values = file.read(layer.index, rows[window], columns)
-                    possible = check_possible(values, self.field, label(source))
-                    total += regridder.sums(values, possible, window)
-                sums.append(regridder.means(total))
-        return np.stack(sums)
+                bands = file.read(layer, rows, columns)
+                checked = ((v, check_possible(v, self.field, label(source))) for v in bands)
+                means.append(regridder.means(checked))
+        return np.stack(means)
 
 
 def _anywhere(source: Source) -> Source:
