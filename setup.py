@@ -23,6 +23,7 @@ setup(
         "ctd>=1.5",
         "dask[distributed]>=2025.1",
         "gsw>=3.6.19",
+        "h5py>=3.10",
         "jinja2>=3.1",
         "keras>=3.16,<4",
         "matplotlib>=3.9",
@@ -45,7 +46,7 @@ setup(
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "modem": ["pyserial>=3.5"],
-        "test": ["build", "hypothesis", "mypy", "pyserial>=3.5", "pytest", "pytest-xdist", "ruff"],
+        "test": ["build", "hypothesis", "mypy", "pyserial>=3.5", "pytest", "pytest-xdist", "ruff", "setuptools>=77"],
     },
     entry_points={
         "console_scripts": [
