@@ -9,10 +9,12 @@ import pytest
 import xarray as xr
 from click.testing import CliRunner
 
-from sspkeras import InputError, Predictor, evaluate
+from sspkeras import Box, InputError, Predictor, evaluate
 from sspkeras.cli import main
 from sspkeras.evaluation import folder
 from sspkeras.evaluation.folder import ReportFolder
+from sspkeras.history.atlas import built_in_atlas
+from sspkeras.simulation import write_simulated_ocean
 from sspkeras_edge.model import Model
 from sspkeras_edge.writers.extension import to_depth
 
@@ -178,3 +180,16 @@ def test_the_scores_agree_with_the_independent_scorer(ocean):
     # The built-in model was fitted to these.
     assert metrics["data"]["within_training"] > 0.9 * band["profiles"]
     assert metrics["verdict"]["headline"].startswith("On data that it may have seen")
+
+
+def test_a_simulated_grid_is_labelled_boxed_and_given_in_water_rivals(tmp_path):
+    period = np.array([f"{YEAR}-01", f"{YEAR}-03"], "datetime64[s]")
+    _, sst = write_simulated_ocean(tmp_path, built_in_atlas(), Box(22, 25, 178, -179), period)
+    files = {"profiles": tmp_path / "GDCSM*", "sst": sst, "out": tmp_path / "out"}
+    result = run(**files, box="22,25,178,-179", location="23.5,180.5")
+    assert "SIMULATED" in result.output
+    metrics = written(tmp_path / "out")
+    assert metrics["data"]["profiles"] == 18
+    [row] = metrics["locations"]["rows"]
+    assert (row["longitude"], row["profiles"]) == (-179.5, 2)
+    assert metrics["methods"]["mean_same_month"]["needs_in_water_data"]

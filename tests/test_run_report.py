@@ -107,7 +107,7 @@ def test_the_page_can_be_drawn_from_the_metrics_file_alone(written):
 def test_the_model_file_is_scored_when_there_is_one(trained, written, tmp_path):
     shutil.copy(BUILT_IN, tmp_path / "model.tflite")
     metrics, _ = report(replace(trained, without_attention=None), tmp_path)
-    assert metrics["model"] == json.loads(json.dumps(Model().description))
+    assert metrics["model"]["graph_crc32"] == Model().description["graph_crc32"]
     ours, in_keras = (m["methods"]["network"]["rmse"]["whole"] for m in (metrics, written[0]))
     assert ours == pytest.approx(in_keras, rel=0.03)
 

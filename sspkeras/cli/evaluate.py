@@ -12,22 +12,29 @@ from sspkeras_edge.cli.options import cast_defaults
 @click.option("--sst", metavar="FILES", required=True, help="SST fields, or a CSV of stations.")
 @click.option("--sea-level", metavar="FILES", help="Absolute dynamic topography.")
 @click.option("--history", metavar="FILES", help="Other profiles, to fit sEOF-r, SITP and MEAN.")
-@click.option(
-    "--location", metavar="LAT,LON", multiple=True, help="A cell to tabulate; repeatable."
-)
+@click.option("--box", metavar="S,N,W,E", help="Score only the profiles in this box.")
+@click.option("--location", metavar="LAT,LON", multiple=True, help="A cell to list; repeatable.")
 @click.option("--cast-at", metavar="LAT,LON", help="For casts that hold no position.")
 @click.option("--cast-time", metavar="T", help="For casts that hold no time.")
 @click.option("--out", metavar="DIR", required=True, help="For report.html and metrics.json.")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier report.")
 def command(
-    location: tuple[str, ...], cast_at: str | None, cast_time: str | None, out: str, **files: Any
+    box: str | None,
+    location: tuple[str, ...],
+    cast_at: str | None,
+    cast_time: str | None,
+    **options: Any,
 ) -> None:
     """Score a model on measured profiles, beside the atlas and other rivals."""
     from sspkeras.evaluation.api import evaluate
     from sspkeras.evaluation.terminal import print_summary
-    from sspkeras_edge.geo import parse_position
+    from sspkeras_edge.geo import Box, parse_position
 
-    locations = [parse_position(text) for text in location]
-    found = evaluate(**files, **cast_defaults(cast_at, cast_time), locations=locations, out=out)
-    print_summary(found.metrics)
-    click.echo(f"Report: {Path(out, 'report.html')}")
+    evaluation = evaluate(
+        box=Box.parse(box) if box else None,
+        locations=[parse_position(text) for text in location],
+        **cast_defaults(cast_at, cast_time),
+        **options,
+    )
+    print_summary(evaluation.metrics)
+    click.echo(f"Report: {Path(options['out'], 'report.html')}")

@@ -14,6 +14,7 @@ from sspkeras.evaluation.metrics import Evaluation, evaluation_of
 from sspkeras.evaluation.page import report_files
 from sspkeras.evaluation.rivals import rival_estimates
 from sspkeras.evaluation.scoring import scoring_depths
+from sspkeras.evaluation.seof import BLOCK, REACH
 from sspkeras.evaluation.tables import Position, Record
 from sspkeras.history.atlas import UNAVAILABLE, built_in_atlas
 from sspkeras.levels import model_levels
@@ -23,7 +24,7 @@ from sspkeras.sources.inputs import NETCDF_ENDINGS, Source, expand, is_netcdf, l
 from sspkeras.sources.netcdf import opened
 from sspkeras.training.data import to_samples
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import check_position
+from sspkeras_edge.geo import Box, check_position
 from sspkeras_edge.model import Model
 from sspkeras_edge.profile import Status
 from sspkeras_edge.stencil import Stencils
@@ -39,6 +40,7 @@ def evaluate(
     sst: Files,
     sea_level: Files | None = None,
     history: Files | None = None,
+    box: Box | None = None,
     locations: Sequence[Position] = (),
     position: Position | None = None,
     time: Time | None = None,
@@ -47,10 +49,11 @@ def evaluate(
 ) -> Evaluation:
     """Score a model and its rivals; with `out`, write report.html and metrics.json there.
 
-    `history` is other profiles, from which sEOF-r, SITP and MEAN are fitted. `locations` are the
-    cells to tabulate. `position` and `time` serve casts that have none.
+    `history` is other profiles, from which sEOF-r, SITP and MEAN are fitted. Only profiles in
+    `box` are scored. `locations` are the cells to tabulate. `position` and `time` serve casts that
+    have none.
     """
-    folder = ReportFolder(out, overwrite) if out else None
+    folder = None if out is None else ReportFolder(out, overwrite)
     for place in locations:
         check_position(*place)
     loaded, atlas = Model(model), built_in_atlas()
@@ -63,7 +66,7 @@ def evaluate(
         None if sea_level is None else open_surface(sea_level, "sea_level"),
     )
     defaults: Record = {"position": position, "time": None if time is None else parse_time(time)}
-    cases, rejected = _read(sources, scoring_depths(loaded.depth[-1]), *fields, **defaults)
+    cases, rejected = _read(sources, scoring_depths(loaded.depth[-1]), *fields, box=box, **defaults)
     _check_overlap(cases, cases.sst, fields[0], sst, "SST")
     if fields[1] and sea_level is not None:
         _check_overlap(cases, cases.sea_level, fields[1], sea_level, "sea level")
@@ -82,7 +85,7 @@ def evaluate(
         cases, answer = cases[kept], {name: values[kept] for name, values in answer.items()}
 
     levels = max(model_levels(loaded.depth[-1]), loaded.depth, key=len)
-    past = None if history is None else _past(history, levels, fields, cases)
+    past = None if history is None else _past(history, levels, fields, cases, box)
     estimates = model_estimates(network, cases, answer, atlas)
     estimates |= rival_estimates(cases, past, atlas, levels)
     data = _provenance(sources, cases, answer["status"], loaded.description["training"]) | {
@@ -104,9 +107,9 @@ def _read(
     depth: np.ndarray,
     sst: SurfaceArchive,
     sea_level: SurfaceArchive | None,
-    **defaults: Any,
+    **options: Any,
 ) -> tuple[Cases, dict[str, int]]:
-    profiles = read_profiles(files, depth=depth, **defaults)
+    profiles = read_profiles(files, depth=depth, **options)
     samples = to_samples(profiles, None, None)
     place = samples.latitude, samples.longitude, samples.time
     height = sea_level.stencils(*place) if sea_level else Stencils.missing(len(samples))
@@ -118,6 +121,7 @@ def _past(
     depth: np.ndarray,
     fields: tuple[SurfaceArchive, SurfaceArchive | None],
     scored: Cases,
+    box: Box | None,
 ) -> Cases:
     """The history at sea, less the profiles being scored, which no rival may see."""
 
@@ -126,7 +130,7 @@ def _past(
         place = samples.latitude.round(2), samples.longitude.round(2)
         return pd.MultiIndex.from_arrays([samples.time.astype("datetime64[m]"), *place])
 
-    past, _ = _read(files, depth, *fields)
+    past, _ = _read(files, depth, *fields, box=box and box.widened(REACH + BLOCK))
     at_sea = built_in_atlas().coast_at(past.samples.latitude, past.samples.longitude) < UNAVAILABLE
     past = past[at_sea & ~keys(past).isin(keys(scored))]
     if not past:

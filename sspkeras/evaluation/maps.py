@@ -29,7 +29,7 @@ def error_maps(metrics: Record) -> Figure:
         error / np.maximum(atlas, 1e-4),
         "Ratio to the atlas's: blue is better, red is worse",
     )
-    bar = _map(right, cells, ratio, title, cmap="RdBu_r", norm=LogNorm(1 / 3, 3))
+    bar = _map(right, cells, ratio, title, cmap="RdYlBu_r", norm=LogNorm(1 / 3, 3))
     bar.minorticks_off()
     bar.set_ticks([1 / 3, 0.5, 1, 2, 3], labels=["1/3", "1/2", "1", "2", "3"])
     return figure

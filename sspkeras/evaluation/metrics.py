@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from sspkeras.evaluation import tables, views
 from sspkeras.evaluation.bootstrap import RESAMPLES, Bootstrap
@@ -23,12 +24,13 @@ DECIMALS = 4
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`metrics` is what metrics.json holds. `profiles` has `rmse(method, profile, band)` in m/s."""
+    """`metrics` is what metrics.json holds. `profiles` has `rmse(estimator, profile, band)`."""
 
     metrics: Record
     profiles: xr.Dataset
 
 
+@threadpool_limits.wrap(1)  # threads only wait for each other over these thin matrices
 def evaluation_of(
     cases: Cases,
     estimates: dict[str, Estimate],
@@ -47,7 +49,7 @@ def evaluation_of(
     with_sea_level = bool(cases.sea_level.usable.any())
     statuses = {str(word): (status == word).sum() for word in Status if word in status}
     metrics = {
-        "model": model,
+        "model": {key: value for key, value in model.items() if key != "selftest"},
         "data": views.data_summary(cases) | {"status": statuses} | data,
         "bootstrap": {"by": bootstrap.unit, "groups": bootstrap.groups, "resamples": RESAMPLES},
         "bands": tables.band_table(scores),
@@ -71,14 +73,14 @@ def evaluation_of(
 
 def _by_profile(samples: Samples, scores: Scores, status: np.ndarray) -> xr.Dataset:
     variables = {
-        "rmse": (("method", "profile", "band"), list(scores.rmse.values()), {"units": "m s-1"}),
+        "rmse": (("estimator", "profile", "band"), list(scores.rmse.values()), {"units": "m s-1"}),
         "inside_90": (("profile", "band"), scores.inside),
         "crps": (("profile", "band"), scores.crps, {"units": "m s-1"}),
         "status": ("profile", status),
     }
     names = ("time", "latitude", "longitude", "platform")
     place = {name: ("profile", getattr(samples, name)) for name in names}
-    axes = {"method": list(scores.rmse), "band": [band.name for band in scores.bands]}
+    axes = {"estimator": list(scores.rmse), "band": [band.name for band in scores.bands]}
     return xr.Dataset(variables, {**place, **axes})
 
 

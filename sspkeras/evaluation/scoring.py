@@ -57,7 +57,7 @@ def bands_of(bottom: float) -> list[Band]:
     upper = [Band(f"0-{end}", f"To {end} m", 0, end, 0.9) for end in (200, 300, 500)]
     fixed = [*upper, Band("5-950", "5 to 950 m", 5, 950, 1)]
     return [
-        Band(WHOLE, "Whole profile", 0, bottom, 0),
+        Band(WHOLE, f"Whole, to {bottom:g} m", 0, bottom, 0),
         *(band for band in fixed if band.bottom < bottom),
         Band(BELOW, f"Below {bottom:g} m", bottom + 0.5, DEEPEST, 0),
     ]
@@ -88,7 +88,8 @@ def score(samples: Samples, estimates: dict[str, Estimate], bottom: float) -> Sc
         keep("measured", "", measured[:, shown])
         for name, found in estimates.items():
             speed = found.sound_speed[rows] @ to_depth[name]
-            error = (speed - filled) * known
+            error = speed - filled
+            error *= known
             keep("rmse", name, np.sqrt(error**2 @ in_band / counts))
             keep("errors", name, speed[:, shown] - measured[:, shown])
             if name in SOUNDED:

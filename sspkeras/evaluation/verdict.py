@@ -13,6 +13,7 @@ PHRASES = {
     "level": "not clearly different from",
     "unknown": "too little tested to rank against",
 }
+_SIMPLER = ("seof_r", "sitp", "mean")
 LEAST_COVERAGE = 0.8
 WORSE_PLACE = (1.1, 10)  # times the atlas's error, over at least this many profiles
 
@@ -73,6 +74,11 @@ def _warnings(metrics: Record) -> Iterator[str]:
         )
     if data["with_sst"] < count:
         yield f"{count - data['with_sst']:,} of {count:,} profiles had no SST of their own time."
+    if (guarded := data["status"].get("climatology", 0)) > count / 10:
+        yield (
+            f"{guarded:,} of {count:,} answers have the status climatology: the model had no "
+            "usable SST, or held its correction back, as it does far from its training data."
+        )
     if (coverage := metrics["bands"][WHOLE]["inside_90"]) < LEAST_COVERAGE:
         yield f"The model is overconfident here: its 90% interval held {coverage:.0%} of the water."
     worse = [
@@ -83,6 +89,10 @@ def _warnings(metrics: Record) -> Iterator[str]:
     ]
     if worse:
         yield f"Its error is over {WORSE_PLACE[0] - 1:.0%} above the atlas's at {'; '.join(worse)}."
+    for name in _SIMPLER:
+        rival = metrics["methods"].get(name)
+        if rival and outcome(rival["minus_network"][WHOLE]) == "worse":
+            yield f"{rival['label']} does clearly better, at {rival['rmse'][WHOLE]:.2f} m/s."
     if data["gridded"] and not data["simulated"]:
         yield "These profiles are a smoothed grid. Against real casts, every method errs more."
 
