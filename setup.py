@@ -24,6 +24,7 @@ setup(
         "dask[distributed]>=2025.1",
         "gsw>=3.6.19",
         "h5py>=3.10",
+        "isal>=1.7",
         "jinja2>=3.1",
         "keras>=3.16,<4",
         "matplotlib>=3.9",
