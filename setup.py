@@ -47,7 +47,17 @@ setup(
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "modem": ["pyserial>=3.5"],
-        "test": ["build", "hypothesis", "mypy", "pyserial>=3.5", "pytest", "pytest-xdist", "ruff", "setuptools>=77"],
+        "test": [
+            "build",
+            "hypothesis",
+            "mypy",
+            "pyserial>=3.5",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "setuptools>=77",
+            "tflite-micro>=0.dev0; sys_platform == 'linux' and platform_machine == 'x86_64'",
+        ],
     },
     entry_points={
         "console_scripts": [
