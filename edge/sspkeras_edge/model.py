@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import sys
 import threading
 import zipfile
 import zlib
@@ -17,6 +19,7 @@ from sspkeras_edge.geo import Box
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent / "data" / "global.tflite"
 _DESCRIPTION = "sspkeras.json"
+_starting, _started = threading.Lock(), threading.Event()
 
 
 def with_description(graph: bytes, description: dict[str, Any]) -> bytes:
@@ -44,6 +47,21 @@ def read_description(content: bytes, source: object) -> dict[str, Any]:
     return description
 
 
+def _allocate_quietly(interpreter: Interpreter) -> None:
+    """A process's first allocation announces XNNPACK on standard error, and no setting stops it."""
+    with _starting:
+        if _started.is_set() or sys.stderr is None:
+            interpreter.allocate_tensors()
+            return
+        with os.fdopen(os.dup(2), "w") as kept, Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            try:
+                interpreter.allocate_tensors()
+            finally:
+                os.dup2(kept.fileno(), 2)
+        _started.set()
+
+
 class Model:
     """Runs the graph on raw inputs. `path` is a `.tflite` file, a run folder, or the built-in."""
 
@@ -62,7 +80,8 @@ class Model:
         self._inputs = {d["name"]: d for d in self._interpreter.get_input_details()}
         self._outputs = {d["name"]: d["index"] for d in self._interpreter.get_output_details()}
         self._takes_one_row = self._inputs["latitude"]["shape_signature"][0] == 1
-        self._rows = 0
+        _allocate_quietly(self._interpreter)
+        self._rows = 1
         self._lock = threading.Lock()
 
     @property
@@ -73,10 +92,14 @@ class Model:
     def run(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The graph's outputs for float32 inputs that share their first dimension."""
         interpreter, rows = self._interpreter, len(inputs["latitude"])
+        if rows == 0:  # which the interpreter refuses
+            blank = {name: np.zeros((1, *x.shape[1:]), np.float32) for name, x in inputs.items()}
+            return {name: x[:0] for name, x in self.run(blank).items()}
         if rows > 1 and self._takes_one_row:  # a microcontroller's export
             return self.run_in_parts(inputs, 1)
         with self._lock:
             if rows != self._rows:
+                self._rows = 0  # until the new size is sure
                 for detail in self._inputs.values():
                     interpreter.resize_tensor_input(detail["index"], [rows, *detail["shape"][1:]])
                 interpreter.allocate_tensors()
