@@ -67,6 +67,7 @@ def test_one_field_written_any_way_gives_the_same_cells(tmp_path, way):
     "storage",
     [
         {"zlib": True, "shuffle": True, "dtype": "int16", "scale_factor": 0.001, "_FillValue": -9},
+        {"zlib": True, "shuffle": True},
         {"zlib": True, "shuffle": False},
         {"zlib": True, "fletcher32": True},
         {"zlib": True, "chunksizes": (2, 16, 16)},

@@ -1,7 +1,6 @@
 """Opening NetCDF lazily, and unpacking only the values that are read."""
 
 import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from isal import isal_zlib
 
 from sspkeras.sources.inputs import Source
 from sspkeras_edge.errors import InputError
@@ -95,8 +95,8 @@ def numbers(variable: xr.Variable) -> np.ndarray:
 def inflated_chunk(path: Path, name: str, origin: tuple[int, ...]) -> np.ndarray | None:
     """The packed values of the deflated chunk at `origin`, or None if it isn't stored that way.
 
-    Inflating is most of the cost of a global day. The NetCDF library does it at half the speed,
-    and in one thread at a time.
+    Inflating is most of the cost of a global day. The NetCDF library is slower at it, and runs in
+    one thread at a time.
     """
     import h5py
 
@@ -111,12 +111,16 @@ def inflated_chunk(path: Path, name: str, origin: tuple[int, ...]) -> np.ndarray
         if skipped or filters != [*shuffle[:1], h5py.h5z.FILTER_DEFLATE]:
             return None
         octets = np.frombuffer(
-            zlib.decompress(deflated, bufsize=prod(shape) * dtype.itemsize), "u1"
+            isal_zlib.decompress(deflated, bufsize=prod(shape) * dtype.itemsize), "u1"
         )
-    except (OSError, KeyError, RuntimeError, zlib.error):
+    except (OSError, KeyError, RuntimeError, isal_zlib.error):  # type: ignore[misc]
         return None  # the library will read it, or say what is wrong
-    if shuffle:
-        octets = np.stack(list(octets.reshape(dtype.itemsize, -1)), axis=1)
+    if shuffle:  # each value's first byte comes first, then each one's second, and so on
+        planes = octets.reshape(dtype.itemsize, -1)
+        octets = planes[-1].astype(f"<u{dtype.itemsize}")
+        for plane in planes[-2::-1]:
+            octets <<= 8
+            octets |= plane
     return octets.view(dtype).reshape(shape)
 
 
