@@ -84,7 +84,7 @@ def evaluate(
     if not kept.all():
         cases, answer = cases[kept], {name: values[kept] for name, values in answer.items()}
 
-    levels = max(model_levels(loaded.depth[-1]), loaded.depth, key=len)
+    levels = np.union1d(model_levels(loaded.depth[-1]), loaded.depth)
     past = None if history is None else _past(history, levels, fields, cases, box)
     estimates = model_estimates(network, cases, answer, atlas)
     estimates |= rival_estimates(cases, past, atlas, levels)
