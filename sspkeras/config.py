@@ -24,6 +24,7 @@ from sspkeras_edge.geo import GLOBE, Box, check_position
 from sspkeras_edge.times import parse_time
 
 Paths = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or [])]
+Year = Annotated[int, Field(ge=1900, le=2200)]
 Quantity = Literal[
     "temperature", "salinity", "sound_speed", "pressure", "depth",
     "latitude", "longitude", "time", "sst", "sea_level",
@@ -32,7 +33,9 @@ _FILE_KEYS = ("profiles", "sst", "sea_level", "atlas")
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -80,7 +83,7 @@ class Config(_Section):
     name: str = "sspkeras model"
     simulate: bool = False
     box: tuple[float, float, float, float] | None = None
-    years: tuple[int | date, int | date] | None = None
+    years: tuple[Year | date, Year | date] | None = None
     profiles: Paths = []
     sst: Paths = []
     sea_level: Paths = []
@@ -148,6 +151,16 @@ class Config(_Section):
         return self.model_dump(mode="json") | paths
 
 
+class _StrictLoader(yaml.SafeLoader):
+    """PyYAML would let the second of two equal keys silently replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise ValueError(f"the key {repeated[0]!r} appears twice")
+        return super().construct_mapping(node, deep)
+
+
 def load_config(path: str | Path, data: str | Path | None = None) -> Config:
     """Read a config file, or a built-in one by name, such as `demo`."""
     built_in = files("sspkeras.configs") / f"{Path(path).stem}.yaml"
@@ -155,7 +168,7 @@ def load_config(path: str | Path, data: str | Path | None = None) -> Config:
     if not source.is_file():
         raise InputError(f"{path}: no such config file")
     try:
-        keys = yaml.safe_load(source.read_bytes())
+        keys = yaml.load(source.read_bytes(), _StrictLoader)
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(keys, dict):
@@ -165,7 +178,8 @@ def load_config(path: str | Path, data: str | Path | None = None) -> Config:
         config = Config.model_validate(keys)
     except ValidationError as error:
         first = error.errors()[0]
-        place = "".join(f"{part}: " for part in first["loc"])
+        named = (part for part in first["loc"] if isinstance(part, str) and part.isidentifier())
+        place = "".join(f"{part}: " for part in named)
         cause = first["msg"].removeprefix("Value error, ")
         raise InputError(f"{path}: {place}{cause}") from None
     config._folder = Path(data) if data else Path(path).parent

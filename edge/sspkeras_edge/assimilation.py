@@ -15,8 +15,8 @@ INSTRUMENT_ERROR = 0.05  # m/s
 GROSS_ERROR, GROSS_SPREADS = 20.0, 6.0  # further than this (m/s, plus spreads) is not the sea
 # How alike the errors are at two places and times. One part goes with eddies; the rest, and all
 # the fine structure, with internal waves and weather. Scales are (km, days).
-EDDY_SHARE, EDDY_SCALES, FINE_SCALES = 0.75, (80.0, 20.0), (15.0, 1.0)
-FURTHEST_KM, OLDEST_CAST_DAYS, MOST_CASTS = 250.0, 60.0, 4
+EDDY_SHARE, EDDY_SCALES, FINE_SCALES = 0.7, (150.0, 40.0), (15.0, 1.0)
+FURTHEST_KM, OLDEST_CAST_DAYS, MOST_CASTS = 300.0, 60.0, 4
 PRIOR_LEVELS = 12  # how many levels' worth of surprise it takes to double the variance
 
 
