@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sspkeras.export.choices import Recipe
+from sspkeras.export.choices import STEPS, Recipe
 from sspkeras.quiet import import_tensorflow
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import write_atomically
@@ -33,17 +33,19 @@ def export_model(
     precision: str | None = None,
     box: Box | str | None = None,
     method: str = "plain",
+    steps: int | None = None,
     microcontroller: bool = False,
 ) -> Exported:
     """Write a run's model, or the built-in one, as a verified `.tflite` or `.tflite.gz` file.
 
     The precision is int8 unless given. For a `microcontroller` it is int8-full, the graph takes one
-    row, and a C header is written too, under the name of the file with `.h` added.
+    row, and a C header is written too, under the name of the file with `.h` added. Each `method`
+    but `plain` first retrains the network, for 1,000 `steps` unless given.
     """
     out = Path(out)
-    recipe = Recipe(
-        precision or ("int8-full" if microcontroller else "int8"), method, microcontroller
-    )
+    precision = precision or ("int8-full" if microcontroller else "int8")
+    steps = (0 if method == "plain" else STEPS) if steps is None else steps
+    recipe = Recipe(precision, method, microcontroller, steps)
     endings = (".tflite",) if microcontroller else (".tflite", ".tflite.gz")
     if not out.name.lower().endswith(endings) or out.is_dir():
         raise InputError(f"{out}: the export must be a file that ends in {' or '.join(endings)}")

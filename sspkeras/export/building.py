@@ -44,19 +44,19 @@ def check_size(core: keras.Model) -> None:
 
 
 def _converted_core(fusion: Fusion, core: keras.Model, recipe: Recipe) -> Graph:
-    if recipe.method != "plain":
+    if recipe.steps:
         from sspkeras.export.retraining import retrained  # tfmot takes seconds to import
 
-        core = retrained(fusion, core, recipe.method, fused_probes(fusion, RETRAINING_ROWS))
+        core = retrained(fusion, core, recipe, _fused_probes(fusion, RETRAINING_ROWS))
     if recipe.precision == "int8-full":
-        return convert_core(core, fused_probes(fusion, CALIBRATION_ROWS))
+        return convert_core(core, _fused_probes(fusion, CALIBRATION_ROWS))
     graph = convert_core(core)
     if recipe.precision != "float32":
         shrink_weights(graph, recipe.precision)
     return graph
 
 
-def fused_probes(fusion: Fusion, rows: int) -> Arrays:
+def _fused_probes(fusion: Fusion, rows: int) -> Arrays:
     """The core's inputs at places other than those on which the export is then verified."""
     rows = min(rows, _MOST_LEVELS // len(fusion.tables.depth))
     features, _ = fusion(draw_inputs(fusion.tables, rows, seed=1))

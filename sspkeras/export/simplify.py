@@ -1,6 +1,6 @@
 """Removing the operations that the converter leaves in a graph whose batch size is open.
 
-Each costs a microcontroller some 130 bytes of flash and 170 of arena, and computes nothing.
+Each costs a microcontroller some 130 bytes of flash and 200 of arena, and computes nothing.
 """
 
 import numpy as np
