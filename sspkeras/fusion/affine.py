@@ -1,6 +1,6 @@
 """Many small sums and scalings as one matrix product.
 
-A microcontroller pays about 170 bytes of memory for each operation, however small, and has room
+A microcontroller pays about 200 bytes of memory for each operation, however small, and has room
 for some 300. So fusion and decoding work on rows of values, and gather their arithmetic here.
 """
 
