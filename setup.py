@@ -32,6 +32,7 @@ setup(
         "numpy>=2",
         "pandas>=2.2",
         "polars>=1.20",
+        "psutil>=5.9",
         "pydantic>=2.7",
         "pyyaml>=6",
         "requests>=2.32",
