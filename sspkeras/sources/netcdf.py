@@ -107,6 +107,7 @@ def inflated_chunk(path: Path, name: str, origin: tuple[int, ...]) -> np.ndarray
             filters = [layout.get_filter(n)[0] for n in range(layout.get_nfilters())]
             skipped, deflated = stored.id.read_direct_chunk(origin)
             dtype, shape = stored.dtype, stored.chunks
+            del stored, layout  # freeing a handle calls the library too, so it needs the lock
         shuffle = [h5py.h5z.FILTER_SHUFFLE] * (len(filters) - 1)
         if skipped or filters != [*shuffle[:1], h5py.h5z.FILTER_DEFLATE]:
             return None
