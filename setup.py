@@ -17,9 +17,7 @@ setup(
     package_data={"": ["py.typed", "*.yaml", "*.jinja", "data/*", "templates/*"]},
     install_requires=[
         "ai-edge-litert>=2.4",
-        "cf-xarray>=0.10",
         "click>=8.2",
-        "cmocean>=4",
         "ctd>=1.5",
         "dask[distributed]>=2025.1",
         "gsw>=3.6.19",
@@ -50,6 +48,7 @@ setup(
         "modem": ["pyserial>=3.5"],
         "test": [
             "build",
+            "cf-xarray",
             "hypothesis",
             "mypy",
             "pyserial>=3.5",

@@ -1,7 +1,7 @@
 """A simulated ocean, for trying sspkeras with no download. Its figures say nothing of a real one.
 
-It is the seasonal atlas, lifted and lowered by westward-drifting eddies, with weather in the mixed
-layer and noise. The files follow the layouts of GDCSM_Argo and of monthly OISST.
+It is the seasonal atlas, lifted and lowered by a lasting pattern and by drifting eddies,
+with weather in the mixed layer and noise. The files follow the layouts of GDCSM_Argo and OISST.
 """
 
 from pathlib import Path
@@ -39,7 +39,8 @@ def write_simulated_ocean(
         smooth = gaussian_filter(random.standard_normal(size), scales, mode="wrap")
         return smooth / smooth.std()
 
-    eddies, weather = patterns(4, 1.5, 1.5, margin=len(months)), patterns(1, 5, 7)
+    eddies, weather = patterns(1.5, 1.5, 1.5, margin=len(months)), patterns(1, 5, 7)
+    lasting = patterns(0, 4, 6)[0, ..., None]  # as a real ocean differs from an old atlas
     coordinates = {
         "lat": ("lat", latitude, {"units": "degrees_north"}),
         "lon": ("lon", longitude, {"units": "degrees_east"}),
@@ -48,7 +49,7 @@ def write_simulated_ocean(
     files, surface = [], []
     for index, month in enumerate(months):
         temperature = atlas.temperature[month.astype(int) % 12][np.ix_(row, column)] @ to_levels
-        sinking = EDDY_LIFT * eddies[index, :, index : index + len(longitude), None]
+        sinking = EDDY_LIFT * (lasting + eddies[index, :, index : index + len(longitude), None])
         slope = gaussian_filter(np.gradient(temperature, depth, axis=2), 2, axes=2)
         temperature -= sinking * slope * (1 - np.exp(-depth / 120))
         warmth = EDDY_WARMTH * sinking + 0.4 * weather[index, ..., None]

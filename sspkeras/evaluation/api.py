@@ -156,7 +156,10 @@ def _provenance(
 ) -> Record:
     """Where the profiles came from, and whether the model may have seen them."""
     names, day = [Path(label(source)).name for source in sources], cases.samples.time
-    first, last = (np.datetime64(training[key]) for key in ("first", "last"))
+    during = [
+        (day >= np.datetime64(first)) & (day < np.datetime64(last) + 1)
+        for first, last in training["periods"]
+    ]
     # Far from every training profile, the guard answers `climatology` even to a good SST.
     far = (status == Status.CLIMATOLOGY) & is_matched(cases.sst)
     more = [f"{len(names) - _NAMED_FILES:,} more"] * (len(names) > _NAMED_FILES)
@@ -164,7 +167,7 @@ def _provenance(
         "simulated": _is_simulated(sources[0]),
         "files": names[:_NAMED_FILES] + more,
         "files_trained_on": sorted(set(names) & set(training["files"])),
-        "within_training": ((day >= first) & (day < last + 1) & ~far).sum(),
+        "within_training": (np.any(during, axis=0) & ~far).sum(),
     }
 
 

@@ -60,6 +60,7 @@ class Trained:
                 "with_sea_level": int(has_field(training, training.sea_level).sum()),
                 "first": str(training.time.min().astype("datetime64[D]")),
                 "last": str(training.time.max().astype("datetime64[D]")),
+                "periods": _periods(training.time),
                 "files": self.config.file_names(),
                 "started_from": self.config.start_from,
             },
@@ -82,3 +83,10 @@ class Trained:
         return {"profiles": len(samples)} | {
             k: round(float(e.mean()), 3) for k, e in errors.items()
         }
+
+
+def _periods(time: np.ndarray) -> list[list[str]]:
+    """The first and last day of each stretch of time with no gap of over 90 days."""
+    days = np.unique(time.astype("datetime64[D]"))
+    stretches = np.split(days, np.flatnonzero(np.diff(days).astype(int) > 90) + 1)
+    return [[str(stretch[0]), str(stretch[-1])] for stretch in stretches]
