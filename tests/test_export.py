@@ -24,8 +24,10 @@ from sspkeras import export_model, load_keras
 from sspkeras.cli import main
 from sspkeras.export import building, verification
 from sspkeras.export.choices import PRECISIONS
+from sspkeras.export.equalising import equalised
 from sspkeras.export.flatgraph import Graph
 from sspkeras.export.verification import Refused, compare
+from sspkeras.models.graph import stages
 from sspkeras_edge import Estimator, InputError
 from sspkeras_edge.model import BUILT_IN, Model
 from sspkeras_edge.profile import Status
@@ -86,6 +88,17 @@ def test_the_core_is_stored_and_run_in_the_precision_asked_for(precision):
     data, kernel, _ = max(convolutions, key=lambda op: np.prod(op.inputs[1].shape)).inputs
     assert unpacked.get(kernel, kernel).dtype == precision.removesuffix("-full")
     assert data.dtype == ("int8" if precision == "int8-full" else "float32")
+
+
+def test_equalising_raises_the_small_channels_and_leaves_the_model_alone():
+    fusion, core, _ = stages(built_in())
+    features = fusion(inputs_and_answers()[0])[0]
+    before = core(features).numpy()
+    louder, gains = equalised(core, features)
+    np.testing.assert_array_equal(core(features), before)
+    np.testing.assert_allclose(louder(features) / gains, before, atol=1e-4)
+    assert np.median(gains) > 1.5
+    assert np.ptp(louder(features).numpy()) == pytest.approx(np.ptp(before), rel=1e-3)
 
 
 def test_the_papers_box_fits_one_certus_message():

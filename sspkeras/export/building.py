@@ -3,8 +3,11 @@
 from typing import Any
 
 import keras
+import numpy as np
+from psutil import virtual_memory
 
 from sspkeras.export.choices import Recipe
+from sspkeras.export.equalising import equalised, undo_gains
 from sspkeras.export.flatgraph import Graph
 from sspkeras.export.microcontroller import save_arena
 from sspkeras.export.probes import Arrays, draw_inputs
@@ -17,6 +20,7 @@ from sspkeras_edge.errors import InputError
 
 # The converter passes the float32 weights through one protocol buffer, which ends at 2 GiB.
 MOST_WEIGHTS = 500_000_000
+_BYTES_A_WEIGHT = 60  # of memory, for the converter's many copies
 CALIBRATION_ROWS, RETRAINING_ROWS = 1000, 16_000
 _MOST_LEVELS = 1_000_000  # in all the rows that are fused at once
 
@@ -37,21 +41,27 @@ def build_tflite(model: keras.Model, description: dict[str, Any], recipe: Recipe
 
 
 def check_size(core: keras.Model) -> None:
-    if (count := core.count_params()) > MOST_WEIGHTS:
+    count, most = core.count_params(), min(MOST_WEIGHTS, virtual_memory().total // _BYTES_A_WEIGHT)
+    if count > most:
         raise InputError(
-            f"a network of {count:,} weights is too large to export (limit {MOST_WEIGHTS:,})"
+            f"a network of {count:,} weights is too large to export: "
+            f"a 2 GB file and this computer's memory allow {most:,}"
         )
 
 
 def _converted_core(fusion: Fusion, core: keras.Model, recipe: Recipe) -> Graph:
+    calibration, gains = None, np.ones(1)
+    if recipe.precision == "int8-full":
+        calibration = _fused_probes(fusion, CALIBRATION_ROWS)
+        core, gains = equalised(core, calibration)
     if recipe.steps:
         from sspkeras.export.retraining import retrained  # tfmot takes seconds to import
 
-        core = retrained(fusion, core, recipe, _fused_probes(fusion, RETRAINING_ROWS))
-    if recipe.precision == "int8-full":
-        return convert_core(core, _fused_probes(fusion, CALIBRATION_ROWS))
-    graph = convert_core(core)
-    if recipe.precision != "float32":
+        core = retrained(fusion, core, recipe, _fused_probes(fusion, RETRAINING_ROWS), gains)
+    graph = convert_core(core, calibration)
+    if (gains != 1).any():
+        undo_gains(graph, gains)
+    if recipe.precision in ("float16", "int8"):
         shrink_weights(graph, recipe.precision)
     return graph
 

@@ -64,11 +64,11 @@ class Graph:
             outputs = [tensors[index] for index in op.outputs]
             name = OP_NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)]
             ops.append(Op(name, inputs, outputs, code.version, op.builtinOptions))
-        inputs, outputs = (
+        fed, given = (
             {entry.name.decode(): tensors[entry.tensorIndex] for entry in side}
             for side in (signature.inputs, signature.outputs)
         )
-        return cls(inputs, outputs, ops)
+        return cls(fed, given, ops)
 
     @classmethod
     def spliced(cls, stages: Sequence[Self]) -> Self:

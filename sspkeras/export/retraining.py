@@ -12,6 +12,7 @@ import tf_keras
 
 from sspkeras.export.choices import Recipe
 from sspkeras.export.probes import Arrays
+from sspkeras.fusion.affine import floats
 from sspkeras.fusion.layer import Fusion
 from sspkeras.models.graph import build_core, has_attention
 from sspkeras.quiet import silenced
@@ -23,8 +24,13 @@ _FEWEST_WEIGHTS = 512  # a smaller kernel has little to give, and much to lose
 _OTHER_CHANNELS = 0.2  # how much each covariance channel counts, beside the correction
 
 
-def retrained(fusion: Fusion, teacher: keras.Model, recipe: Recipe, features: Arrays) -> Any:
-    """A `tf_keras` core. The method `plain` only trains, for a fair comparison."""
+def retrained(
+    fusion: Fusion, teacher: keras.Model, recipe: Recipe, features: Arrays, gains: np.ndarray
+) -> Any:
+    """A `tf_keras` core. The method `plain` only trains, for a fair comparison.
+
+    `gains` are what the teacher's output channels have been multiplied by.
+    """
     method, steps = recipe.method, recipe.steps
     tf_keras.utils.set_random_seed(0)
     student = build_core(fusion, has_attention(teacher), tf_keras)
@@ -32,7 +38,7 @@ def retrained(fusion: Fusion, teacher: keras.Model, recipe: Recipe, features: Ar
         if layer.weights:
             layer.set_weights(teacher.get_layer(layer.name).get_weights())
     targets = teacher.predict(features, batch_size=256, verbose=0)
-    weight = np.float32([1] + [_OTHER_CHANNELS] * (targets.shape[2] - 1))
+    weight = floats([1] + [_OTHER_CHANNELS] * (targets.shape[2] - 1)) / floats(gains) ** 2
     rows = np.resize(np.arange(len(targets)), (steps, BATCH_SIZE))
     batches = (({name: x[row] for name, x in features.items()}, targets[row]) for row in rows)
     with silenced():

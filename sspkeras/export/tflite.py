@@ -1,5 +1,6 @@
 """Converting a whole model to one TFLite graph."""
 
+import warnings
 from collections.abc import Callable
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -47,7 +48,8 @@ def _stage(
     specs = {name: tf.TensorSpec((None, *shape), name=name) for name, shape in shapes.items()}
     module = tf.Module()
     module.kept = weights
-    with silenced(), TemporaryDirectory() as folder:
+    with silenced(), TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"(?s).*tf\.lite\.Interpreter is deprecated")
         concrete = tf.function(function, autograph=False).get_concrete_function(**specs)
         tf.saved_model.save(module, folder, concrete)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)

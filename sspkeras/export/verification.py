@@ -63,7 +63,7 @@ def compare(found: Arrays, expected: Arrays, precision: str) -> dict[str, float]
         raise Refused(f"the {precision} export is refused: its statuses are not those of Keras")
     answered, spread = np.isfinite(expected["sound_speed"][:, 0]), expected["sound_speed_std"]
     usual = SHARE_OF_SPREAD[precision] * spread[answered]
-    allowances = {
+    allowances: dict[str, Any] = {
         "sound_speed": usual,
         "sound_speed_std": usual,
         "covariance_factors": usual[:, :, None],

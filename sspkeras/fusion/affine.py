@@ -5,9 +5,11 @@ for some 300. So fusion and decoding work on rows of values, and gather their ar
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 Formula = Callable[..., Sequence[np.ndarray]]
 
@@ -26,10 +28,15 @@ def affine_parts(formula: Formula, *tensors: tf.Tensor) -> list[tf.Tensor]:
     return tf.split(*_apply(formula, tensors), -1)
 
 
+def floats(values: ArrayLike) -> Any:
+    """A constant for a float32 graph."""
+    return np.asarray(values, np.float32)
+
+
 def _apply(formula: Formula, tensors: Sequence[tf.Tensor]) -> tuple[tf.Tensor, list[int]]:
     ends = np.cumsum([tensor.shape[-1] for tensor in tensors])
     zero_then_units = np.eye(ends[-1] + 1, ends[-1], -1)
     parts = formula(*np.split(zero_then_units, ends[:-1], 1))
     images = np.hstack(parts)
-    matrix, offset = (x.astype(np.float32) for x in (images[1:] - images[0], images[0]))
+    matrix, offset = floats(images[1:] - images[0]), floats(images[0])
     return tf.concat(tensors, -1) @ matrix + offset, [part.shape[1] for part in parts]

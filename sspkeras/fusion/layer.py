@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sspkeras.fusion.affine import affine
+from sspkeras.fusion.affine import affine, floats
 from sspkeras.fusion.lookup import BLOCK, CENTRE, NINE, Place
 from sspkeras.fusion.surface import FIELDS, Surface
 from sspkeras.fusion.tables import Tables
@@ -113,7 +113,7 @@ class Fusion(keras.layers.Layer):
         slope *= ((30 + 0.08 * depth) / (depth[lower] - depth[upper])).astype(np.float32)
         relative = tf.concat([slope, *shapes], 1) / scale
         size = tf.math.log(scale / typical_spread(depth).astype(np.float32))
-        units = np.float32([25] + [1] * (1 + relative.shape[1]))[:, None]
+        units = floats([25] + [1] * (1 + relative.shape[1]))[:, None]
         column = _bounded(tf.concat([water, size, relative], 1) / (units * _BOUND))
         return tf.reshape(tf.transpose(column, (0, 2, 1)), (-1, len(depth), 1, len(units)))
 
@@ -123,8 +123,8 @@ class Fusion(keras.layers.Layer):
         in_block = [BLOCK.tolist().index(step) for step in outer.tolist()]
         sst = tf.reshape(tf.gather(surface.cells[:, 0], in_block, axis=1), (-1, 8, 1))
         centres = tf.floor(place.position) + (outer + 0.5)
-        scaled = wrap_longitude(centres, west=np.float32([-180, 0]))
-        scaled = scaled / np.float32([45, 90]) - np.float32([0, 2])
+        scaled = wrap_longitude(centres, west=floats([-180, 0]))
+        scaled = scaled / floats([45, 90]) - floats([0, 2])
         repeated = tf.concat([sst, scaled], 2)[..., None] * np.ones(len(tables.depth), np.float32)
         components = len(tables.shape_matrix)
         codes = place.at("shapes", centres)[:, :, -3 * components :]

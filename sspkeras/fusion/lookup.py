@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
+from sspkeras.fusion.affine import floats
 from sspkeras.fusion.tables import Tables
 from sspkeras.history.atlas import SHELF, UNAVAILABLE
 from sspkeras_edge.stencil import OFFSETS
@@ -44,13 +45,13 @@ class Place:
         box = self.tables.box
         raw = tf.stack([inputs[name] for name in ("latitude", "longitude", "day_of_year")], 1)
         raw = tf.reshape(raw, (-1, 1, 3))
-        low = np.float32([box.south - _EDGE, box.west - _EDGE, -1])
-        span = np.float32([box.north - box.south + 2 * _EDGE, box.width + 2 * _EDGE, 368])
+        low = floats([box.south - _EDGE, box.west - _EDGE, -1])
+        span = floats([box.north - box.south + 2 * _EDGE, box.width + 2 * _EDGE, 368])
         # Comparisons are false for NaN, so a bad row is moved somewhere harmless and marked.
-        sound = tf.abs(raw) <= np.float32([90, 360, 367])
-        within = (raw - low) % np.float32([360, 360, 1000]) <= span
+        sound = tf.abs(raw) <= floats([90, 360, 367])
+        within = (raw - low) % floats([360, 360, 1000]) <= span
         within = all_of(sound & within)
-        harmless = np.float32([box.south, box.west, 0])
+        harmless = floats([box.south, box.west, 0])
         self.position_and_day = tf.where(within, raw, harmless)
         self.position, self.day = tf.split(self.position_and_day, [2, 1], 2)
 
@@ -106,16 +107,16 @@ class Place:
         turn = (360 * per_degree).round() * [0, 1]
 
         # Whole cells are added only after rounding down, which must match the stencil builder's.
-        place = points * _floats(per_degree) + _floats(part - behind)
+        place = points * floats(per_degree) + floats(part - behind)
         first = tf.floor(place)
         # Rows stop at the poles; columns wrap.
-        cells = tf.nn.relu(first + _floats(whole + steps + 3 * turn)) % _floats(
+        cells = tf.nn.relu(first + floats(whole + steps + 3 * turn)) % floats(
             np.maximum(turn, [1e4, 0])
         )
-        cells = tf.minimum(cells, _floats(size - 1))
-        index = tf.reduce_sum(cells * _floats(size[:, 1:] * [1, 0] + [0, 1]), 2)
+        cells = tf.minimum(cells, floats(size - 1))
+        index = tf.reduce_sum(cells * floats(size[:, 1:] * [1, 0] + [0, 1]), 2)
 
-        distance = place - first - _floats(steps + 0.5 - behind)
+        distance = place - first - floats(steps + 0.5 - behind)
         north, east = tf.unstack(tf.nn.relu(1 - tf.abs(distance)), axis=2)
         return tf.split(tf.cast(index, tf.int32), counts, 1), north * east
 
@@ -123,7 +124,3 @@ class Place:
 def all_of(conditions: tf.Tensor) -> tf.Tensor:
     """`reduce_all` over the last axis, which only the newest tflite-micro has."""
     return tf.reduce_sum(tf.where(conditions, 0.0, 1.0), -1, keepdims=True) <= 0
-
-
-def _floats(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from sspkeras.fusion.affine import affine, affine_parts
+from sspkeras.fusion.affine import affine, affine_parts, floats
 from sspkeras.fusion.lookup import BLOCK, Place, all_of
 from sspkeras.history.seasons import FREQUENCY, PHASE
 from sspkeras_edge.stencil import OLDEST_DAYS, SEA_LEVEL_RANGE, SIDE, SST_RANGE
@@ -12,9 +12,9 @@ FIELDS = ("sst", "sea_level")
 SHARP_DAYS = 8.0  # how soon a day's SST comes to say no more than the month's
 FRESH_DAYS = 60.0  # how long an anomaly lasts
 LONGEST_PERIOD = 400.0
-_LOW, _HIGH = np.float32([SST_RANGE, SEA_LEVEL_RANGE]).T[:, :, None]
+_LOW, _HIGH = floats([SST_RANGE, SEA_LEVEL_RANGE]).T[:, :, None]
 # What daily fields and a warming ocean add to the monthly spread.
-_NOISE = np.float32([[0.6], [0.07]])
+_NOISE = floats([[0.6], [0.07]])
 _CLOSENESS = np.exp(-(BLOCK**2).sum(1, keepdims=True))
 _CLOSENESS /= _CLOSENESS.sum()
 _TOUCHING = abs(BLOCK).max(1, keepdims=True) <= 1
@@ -66,7 +66,7 @@ def _ages_and_periods(inputs: dict[str, tf.Tensor]) -> tf.Tensor:
         return [age + period + 1e-3, OLDEST_DAYS - age, period, LONGEST_PERIOD - period]
 
     dated = all_of(affine(margins, times) >= 0)
-    return tf.where(dated, times, np.float32([OLDEST_DAYS, 0]))
+    return tf.where(dated, times, floats([OLDEST_DAYS, 0]))
 
 
 def _lag(times: np.ndarray) -> np.ndarray:
