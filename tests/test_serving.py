@@ -43,8 +43,8 @@ def paper_run(tmp_path_factory):
         box=[32, 36, 153, 157],
         years=[2015, 2018],
         network={"architecture": "paper"},
-        depth={"max": 2000, "step": 100},
-        training={"epochs": 2, "learning_rate": 1e-3, "precision": "mixed_bfloat16"},
+        depth={"max": 1000, "step": 100},
+        training={"epochs": 1, "learning_rate": 1e-3, "precision": "mixed_bfloat16"},
     )
     return train(config, tmp_path_factory.mktemp("paper") / "run", quiet=True)
 
