@@ -1,5 +1,7 @@
 """Correcting a whole profile with what casts measured, through the model's own covariance."""
 
+import math
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from sspkeras_edge.cleaning import clean_samples
-from sspkeras_edge.geo import distance_km
+from sspkeras_edge.geo import EARTH_RADIUS_KM
 from sspkeras_edge.profile import Cast
 from sspkeras_edge.times import DAY
 
@@ -19,12 +21,19 @@ EDDY_SHARE, EDDY_SCALES, FINE_SCALES = 0.7, (150.0, 40.0), (15.0, 1.0)
 FURTHEST_KM, OLDEST_CAST_DAYS, MOST_CASTS = 300.0, 60.0, 4
 PRIOR_LEVELS = 12  # how many levels' worth of surprise it takes to double the variance
 
+Event = tuple[float, float, float, float]
+_EPOCH = np.datetime64("2000-01-01T00:00:00")
+# Each takes an offset's four squares to two squared distances, in units of a scale.
+_SCALES = np.array([[km] * 3 + [days] for km, days in (EDDY_SCALES, FINE_SCALES)]).T ** -2
+_NEARNESS = np.column_stack([[FURTHEST_KM**-2] * 3 + [0], _SCALES[:, 0]])
+_MIXTURES = np.array([[EDDY_SHARE, 0], [1 - EDDY_SHARE, 1]])  # to the shared and the fine likeness
+
 
 @dataclass(frozen=True)
 class Innovation:
     """What a cast says that the model did not: measured less estimated, at its own place."""
 
-    cast: Cast
+    place: Event
     depth: np.ndarray
     difference: np.ndarray
     levels: np.ndarray  # indices of the model's levels that it speaks for
@@ -42,13 +51,13 @@ class Innovation:
         depth, difference = depth[kept], difference[kept]
         if not depth.size:
             return None
-        # Each level takes the samples nearer to it than to the next, at its own depth if they span it.
+        # A level takes the samples nearest to it: at its own depth, if they span that.
         nearest = ((levels[1:] + levels[:-1]) / 2).searchsorted(depth)
-        first = np.flatnonzero(np.concatenate([[True], nearest[1:] != nearest[:-1]]))
-        observed = nearest[first]
-        top, bottom = depth[first], depth[np.concatenate([first[1:], [0]]) - 1]
+        observed = np.bincount(nearest).nonzero()[0]
+        top, bottom = (depth[nearest.searchsorted(observed + end) - end] for end in (0, 1))
         at = np.minimum(np.maximum(levels[observed], top), bottom)
-        return cls(cast, depth, difference, observed, np.interp(at, depth, difference))
+        place = event(cast.latitude, cast.longitude, cast.time)
+        return cls(place, depth, difference, observed, np.interp(at, depth, difference))
 
 
 @dataclass(frozen=True)
@@ -61,74 +70,71 @@ class Update:
     innovations: Sequence[Innovation]
     closeness: float  # of the first cast
 
-    def fine_structure(self, levels: np.ndarray, depth: np.ndarray) -> np.ndarray:
-        """What the closest cast measured between the levels, as an addition at `depth`."""
+    def add_fine_structure(self, levels: np.ndarray, depth: np.ndarray, speed: np.ndarray) -> None:
+        """Add to `speed`, on `depth`, what the closest cast measured between the levels."""
         closest = self.innovations[0]
-        sampled, difference = closest.depth, closest.difference
-        observed = levels[closest.levels]
-        detail = difference - np.interp(sampled, observed, closest.at_levels)
+        sampled, observed = closest.depth, levels[closest.levels]
+        detail = closest.difference - np.interp(sampled, observed, closest.at_levels)
         # It vanishes at the levels, which the update has already set.
         at_levels = np.interp(levels, sampled, detail, left=0, right=0)
+        depth = depth[: depth.searchsorted(levels[min(closest.levels[-1] + 1, len(levels) - 1)])]
         between = np.interp(depth, sampled, detail, left=0, right=0)
-        return self.closeness * (between - np.interp(depth, levels, at_levels))
+        speed[: len(depth)] += self.closeness * (between - np.interp(depth, levels, at_levels))
 
 
 class CastIndex:
     """Finds the casts that bear on a place and time: near it, recent, and never later."""
 
     def __init__(self, casts: Sequence[Cast]) -> None:
-        self.casts = sorted(casts, key=lambda cast: cast.time)
-        self.time = np.array([cast.time for cast in self.casts], "datetime64[s]")
-        self.latitude = np.array([cast.latitude for cast in self.casts], float)
-        self.longitude = np.array([cast.longitude for cast in self.casts], float)
+        placed = ((event(cast.latitude, cast.longitude, cast.time), cast) for cast in casts)
+        self.placed = sorted(placed, key=lambda pair: pair[0][3])
+        self.days = [place[3] for place, _ in self.placed]
+        self.events = np.array([place for place, _ in self.placed])
 
-    def near(self, latitude: float, longitude: float, time: np.datetime64) -> list[Cast]:
+    def near(self, place: Event) -> list[Cast]:
         """The most telling first."""
-        first, last = self.time.searchsorted([time - int(OLDEST_CAST_DAYS) * DAY, time], "right")
-        km = distance_km(latitude, longitude, self.latitude[first:last], self.longitude[first:last])
-        likeness = _decay(km, (time - self.time[first:last]) / DAY, EDDY_SCALES)
-        return [self.casts[first + i] for i in np.argsort(-likeness) if km[i] <= FURTHEST_KM]
+        first, last = bisect(self.days, place[3] - OLDEST_CAST_DAYS), bisect(self.days, place[3])
+        squares = (self.events[first:last] - place) ** 2 @ _NEARNESS
+        close = (squares[:, 0] <= 1).nonzero()[0]
+        return [self.placed[first + i][1] for i in close[squares[close, 1].argsort()].tolist()]
+
+
+def event(latitude: float, longitude: float, time: np.datetime64) -> Event:
+    """Earth-centred kilometres, and days. Over a few hundred kilometres a chord is the distance."""
+    north, east = math.radians(latitude), math.radians(longitude)
+    radius, days = EARTH_RADIUS_KM * math.cos(north), float((time - _EPOCH) / DAY)
+    return radius * math.cos(east), radius * math.sin(east), EARTH_RADIUS_KM * math.sin(north), days
 
 
 def assimilate(
-    latitude: float,
-    longitude: float,
-    time: np.datetime64,
-    spread: np.ndarray,
-    factors: np.ndarray,
-    innovations: Sequence[Innovation],
+    place: Event, spread: np.ndarray, factors: np.ndarray, innovations: Sequence[Innovation]
 ) -> Update:
     """The Kalman update of one estimate by casts, the first of which is the closest."""
-    casts = [innovation.cast for innovation in innovations]
-    north = np.array([latitude, *(cast.latitude for cast in casts)])
-    east = np.array([longitude, *(cast.longitude for cast in casts)])
-    age = np.array([0, *((time - cast.time) / DAY for cast in casts)])
-    km, days = distance_km(north[:, None], east[:, None], north, east), abs(age[:, None] - age)
-    fine = _decay(km, days, FINE_SCALES)
-    shared = EDDY_SHARE * _decay(km, days, EDDY_SCALES) + (1 - EDDY_SHARE) * fine
+    events = np.array([place, *(one.place for one in innovations)])
+    likeness = np.exp(-np.sqrt((events[:, None] - events) ** 2 @ _SCALES)) @ _MIXTURES
+    levels = np.concatenate([one.levels for one in innovations])
+    surprise = np.concatenate([one.at_levels for one in innovations])
+    owner = np.array([n for n, one in enumerate(innovations, 1) for _ in range(len(one.levels))])
+    # From the estimate, then from each cast, to each observation.
+    shared, fine = likeness.take(owner, 1).transpose(2, 0, 1)
 
-    levels = np.concatenate([innovation.levels for innovation in innovations])
-    owner = np.arange(1, len(north)).repeat([len(innovation.levels) for innovation in innovations])
-    surprise = np.concatenate([innovation.at_levels for innovation in innovations])
-    factors, variance = factors.astype(float), spread.astype(float) ** 2
-    together = factors @ factors[levels].T
-    alone = np.maximum(variance - (factors * factors).sum(1), 0)[:, None]
-    alone = alone * (np.arange(len(spread))[:, None] == levels)
-    towards = together * shared[0, owner] + alone * fine[0, owner]
-    among = together[levels] * shared[owner][:, owner] + alone[levels] * fine[owner][:, owner]
-    among.flat[:: len(levels) + 1] += INSTRUMENT_ERROR**2
+    factors, variance = factors.astype(float), np.square(spread, dtype=float)
+    observed = factors.take(levels, 0)
+    alone = np.maximum(variance - np.vecdot(factors, factors), 0)
+    together, alone = factors @ observed.T, np.diag(alone).take(levels, 1)
+    towards = together * shared[0] + alone * fine[0]
+    among = together.take(levels, 0) * shared.take(owner, 0)
+    among += alone.take(levels, 0) * fine.take(owner, 0)
+    among.ravel()[:: len(levels) + 1] += INSTRUMENT_ERROR**2
 
     inverse = np.linalg.inv(among)
     weights = inverse @ surprise
-    remaining = np.maximum(variance - (towards @ inverse * towards).sum(1), 1e-6)
+    remaining = np.maximum(variance - np.vecdot(towards @ inverse, towards), 1e-6)
     # A cast that surprises the model more than it should have shows the model to be too sure.
-    remaining *= max((PRIOR_LEVELS + surprise @ weights) / (PRIOR_LEVELS + len(levels)), 1)
-    seen = factors[levels] * shared[0, owner, None]
-    left = (1 + 1e-9) * np.eye(factors.shape[1]) - seen.T @ inverse @ seen
+    remaining *= max((PRIOR_LEVELS + float(surprise @ weights)) / (PRIOR_LEVELS + len(levels)), 1)
+    seen = observed.T * shared[0]
+    left = -seen @ inverse @ seen.T
+    left.ravel()[:: len(left) + 1] += 1 + 1e-9
     factors = factors @ np.linalg.cholesky(left)
-    factors *= np.sqrt(remaining / np.maximum((factors * factors).sum(1), remaining))[:, None]
-    return Update(towards @ weights, np.sqrt(remaining), factors, innovations, fine[0, 1])
-
-
-def _decay(km: np.ndarray, days: np.ndarray, scales: tuple[float, float]) -> np.ndarray:
-    return np.exp(-np.hypot(km / scales[0], days / scales[1]))
+    factors *= np.sqrt(remaining / np.maximum(np.vecdot(factors, factors), remaining))[:, None]
+    return Update(towards @ weights, np.sqrt(remaining), factors, innovations, fine[0, 0])

@@ -19,9 +19,10 @@ def clean_samples(cast: Cast) -> tuple[np.ndarray, np.ndarray]:
         if below.size:
             kept = (depth >= SPLASH_DEPTH) | (abs(speed - _median(below)) < SPLASH)
             depth, speed = depth[kept], speed[kept]
-    if (depth[1:] <= depth[:-1]).any():
+    if np.count_nonzero(depth[1:] <= depth[:-1]):
         depth, speed = _median_by_depth(depth, speed)
-    if len(depth) < len(_WINDOW):
+    steps = speed[1:] - speed[:-1]
+    if len(depth) < len(_WINDOW) or not np.count_nonzero(abs(steps[1:] - steps[:-1]) > SPIKE / 2):
         return depth, speed
     # At either end the window stops sliding, so an end sample may differ by two steps' gradient.
     centre = np.minimum(np.maximum(np.arange(len(depth)), 2), len(depth) - 3)

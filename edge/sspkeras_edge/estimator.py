@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sspkeras_edge.assimilation import MOST_CASTS, Innovation, Update, assimilate
+from sspkeras_edge.assimilation import MOST_CASTS, Innovation, Update, assimilate, event
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import check_position, wrap_longitude
 from sspkeras_edge.job import Field, Job, Source
@@ -17,7 +17,7 @@ from sspkeras_edge.stencil import model_inputs
 from sspkeras_edge.times import Time, parse_time
 
 FINEST_STEP = 0.1  # metres
-_ROWS_AT_ONCE = 128  # few enough for the network's activations to stay in cache
+_LEVEL_PAIRS_AT_ONCE = 150_000  # attention grows with these; so few stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Estimator:
 
     def __init__(self, model: str | Path | None = None, *, threads: int = 1) -> None:
         self.model = Model(model, threads=threads)
+        self._rows = max(_LEVEL_PAIRS_AT_ONCE // len(self.model.depth) ** 2, 1)
         self._levels = lru_cache(maxsize=4)(self._levels_for)
 
     def estimate(
@@ -101,8 +102,8 @@ class Estimator:
 
     def run(self, job: Job, step: float | None = None) -> Estimates:
         (depth, to_depth), count = self._levels(step), job.count
-        output = self._run(
-            model_inputs(job.latitude, job.longitude, job.time, job.sst, job.sea_level)
+        output = self.model.run_in_parts(
+            model_inputs(job.latitude, job.longitude, job.time, job.sst, job.sea_level), self._rows
         )
         updates = self._updates(job, output) if job.casts else {}
         speed, spread = output["sound_speed"][:count], output["sound_speed_std"][:count]
@@ -114,7 +115,7 @@ class Estimator:
         if to_depth is not None:
             speed, spread = speed @ to_depth, spread @ to_depth
             for row, update in updates.items():
-                speed[row] += update.fine_structure(self.model.depth, depth)
+                update.add_fine_structure(self.model.depth, depth, speed[row])
         age = np.where(job.sst.usable, np.maximum(job.sst.age, 0), np.float32(np.nan))[:count]
         status, deep = output["status"][:count], output["deep_sound_speed"][:count]
         return Estimates(depth, speed, spread, status, age, casts_used, factors, deep)
@@ -131,20 +132,10 @@ class Estimator:
                     )
             usable = [found for cast, _ in near if (found := innovations[id(cast)])][:MOST_CASTS]
             if usable and output["status"][row] != Status.UNAVAILABLE:
-                place = job.latitude[row], job.longitude[row], job.time[row]
+                place = event(job.latitude[row], job.longitude[row], job.time[row])
                 factors = output["covariance_factors"][row]
-                updates[row] = assimilate(*place, spread[row], factors, usable)
+                updates[row] = assimilate(place, spread[row], factors, usable)
         return updates
-
-    def _run(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        count = len(inputs["latitude"])
-        if count <= _ROWS_AT_ONCE:
-            return self.model.run(inputs)
-        parts = [
-            self.model.run({name: x[first : first + _ROWS_AT_ONCE] for name, x in inputs.items()})
-            for first in range(0, count, _ROWS_AT_ONCE)
-        ]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _levels_for(self, step: float | None) -> tuple[np.ndarray, np.ndarray | None]:
         levels = self.model.depth

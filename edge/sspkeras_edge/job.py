@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sspkeras_edge.assimilation import MOST_CASTS, CastIndex
+from sspkeras_edge.assimilation import MOST_CASTS, CastIndex, event
 from sspkeras_edge.profile import Cast
 from sspkeras_edge.stencil import Stencils, check_sst
 
@@ -24,7 +24,7 @@ Source = float | Field | None
 
 @dataclass(frozen=True)
 class Job:
-    """The first `count` rows are wanted. `casts` gives, for those with any, each cast and its row."""
+    """The first `count` rows are wanted. `casts` gives their nearby casts, each with its row."""
 
     count: int
     latitude: np.ndarray
@@ -46,11 +46,12 @@ class Job:
     ) -> "Job":
         count, nearby = len(latitude), {}
         if casts:
-            index, places = CastIndex(casts), list(zip(latitude, longitude, time, strict=True))
+            index = CastIndex(casts)
+            places = list(zip(latitude.tolist(), longitude.tolist(), time, strict=True))
             row_at = {place: row for row, place in enumerate(places)}
             for row in range(count):
                 # Twice as many as are used, since some may turn out to hold nothing usable.
-                for cast in index.near(*places[row])[: 2 * MOST_CASTS]:
+                for cast in index.near(event(*places[row]))[: 2 * MOST_CASTS]:
                     place = cast.latitude, cast.longitude, cast.time
                     if row_at.setdefault(place, len(places)) == len(places):
                         places.append(place)

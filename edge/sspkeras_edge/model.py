@@ -111,6 +111,8 @@ class Model:
 
     def run_in_parts(self, inputs: dict[str, np.ndarray], rows: int) -> dict[str, np.ndarray]:
         """As `run`, with at most so many rows in the interpreter at once."""
+        if len(inputs["latitude"]) <= rows:
+            return self.run(inputs)
         parts = [
             self.run({name: x[first : first + rows] for name, x in inputs.items()})
             for first in range(0, len(inputs["latitude"]), rows)
