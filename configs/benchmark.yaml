@@ -5,6 +5,5 @@ profiles: train.nc
 sst: sst-monthly.nc
 sea_level: sea-level-monthly.nc
 training:
-  epochs: 40
   hold_out: float
   validation_share: 0.08

@@ -4,6 +4,5 @@ profiles: [train.nc, test.nc, pacific.nc, indian-history.nc]
 sst: sst-monthly.nc
 sea_level: sea-level-monthly.nc
 training:
-  epochs: 15
   hold_out: float
   validation_share: 0.06

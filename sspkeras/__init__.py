@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from sspkeras.config import load_config as load_config
     from sspkeras.evaluation.api import evaluate as evaluate
     from sspkeras.export.api import export_model as export_model
+    from sspkeras.export.api import export_saved_model as export_saved_model
     from sspkeras.inspection import inspect as inspect
     from sspkeras.link import pack as pack
     from sspkeras.models.graph import load_keras as load_keras
@@ -26,6 +27,7 @@ _HOMES = {
     "Status": "sspkeras_edge.profile",
     "evaluate": "sspkeras.evaluation.api",
     "export_model": "sspkeras.export.api",
+    "export_saved_model": "sspkeras.export.api",
     "inspect": "sspkeras.inspection",
     "load_config": "sspkeras.config",
     "load_keras": "sspkeras.models.graph",

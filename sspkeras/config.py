@@ -49,8 +49,8 @@ class _Section(BaseModel):
 
 
 class Depth(_Section):
-    max: float = Field(2000, ge=100, le=DEEPEST)
-    step: float | None = Field(None, ge=1, le=100)
+    max: float = Field(default=2000, ge=100, le=DEEPEST)
+    step: float | None = Field(default=None, ge=1, le=100)
 
     @property
     def levels(self) -> np.ndarray:
@@ -63,13 +63,14 @@ class Network(_Section):
 
 
 class Training(_Section):
-    seed: int = Field(0, ge=0, lt=2**31)
-    epochs: int = Field(40, ge=1)
-    batch_size: int = Field(128, ge=1)
-    learning_rate: float = Field(5e-3, gt=0)
-    patience: int = Field(20, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    epochs: int = Field(default=20, ge=1)
+    teachers: int | None = Field(default=None, ge=0, le=16)
+    batch_size: int = Field(default=128, ge=1)
+    learning_rate: float = Field(default=5e-3, gt=0)
+    patience: int = Field(default=12, ge=1)
     hold_out: Literal["auto", "time", "float"] = "auto"
-    validation_share: float = Field(0.15, gt=0, le=0.5)
+    validation_share: float = Field(default=0.15, gt=0, le=0.5)
     validation_from: date | None = None
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
 

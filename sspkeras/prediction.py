@@ -71,7 +71,7 @@ class Predictor:
         return self._whole(batches_of(table), len(table.time))
 
     def box(self, box: Box, time: Time, **spacing: Any) -> xr.Dataset:
-        """`sound_speed(time, latitude, longitude, depth)`; `until`, `every`, `resolution` as `Grid`."""
+        """`sound_speed(time, latitude, longitude, depth)`, spaced as by `Grid.of`."""
         grid = Grid.of(box, time, **spacing)
         rows, axes = self._whole(grid.batches(), len(grid)), vars(grid)
         variables = {

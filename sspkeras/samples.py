@@ -1,12 +1,16 @@
 """Measured profiles together with the surface fields of their time."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sspkeras.history.atlas import cell_of
 from sspkeras.history.surface import Normal
 from sspkeras_edge.stencil import OFFSETS, Stencils, SurfaceGrid, model_inputs
+
+MATCHED_DAYS = 15  # a field older than this at a profile doesn't count as that of its time
+# An analysis of Argo has about one independent profile to 3 x 3 degrees and two months.
+GRID_CELL_WORTH = 1 / 18
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,15 @@ class Samples:
     depth: np.ndarray
     sst: SurfaceGrid | None
     sea_level: SurfaceGrid | None
+    expected: np.ndarray | None = None  # of imagined profiles: the mean they were drawn around
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Samples":
         shared = ("depth", "sst", "sea_level")
-        names = [field.name for field in fields(self) if field.name not in shared]
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        by_row = {k: v for k, v in vars(self).items() if k not in shared and v is not None}
+        return replace(self, **{name: values[rows] for name, values in by_row.items()})
 
     def stencils(self, grid: SurfaceGrid | None, days_before: np.ndarray | int = 0) -> Stencils:
         """The field as it was known some days before each profile, with its age at the profile."""
@@ -64,14 +69,14 @@ class Samples:
             return np.nansum(weight * stencils.values, (1, 2)) / weight.sum((1, 2))
 
     def anomaly(self, normal: Normal, grid: SurfaceGrid | None) -> np.ndarray:
-        """A field's departure from normal at each profile; 0 where it is missing or old."""
+        """A field's departure from normal at each profile; NaN where it is missing or old."""
         stencils = self.stencils(grid and normal.anomalies(grid))
-        return np.nan_to_num(self.at_position(stencils)) * (stencils.age < 15)
+        return np.where(stencils.age <= MATCHED_DAYS, self.at_position(stencils), np.nan)
 
     def independence(self) -> np.ndarray:
-        """Weights that discount a float's repeated visits to one place in one season."""
+        """Weights that discount a float's repeated visits in a season, and a grid's smoothness."""
         row, column = cell_of(self.latitude, self.longitude, 0.5)
         season = self.time.astype("datetime64[M]").astype(int) // 3
         visit = ((self.group * 90 + row) * 180 + column) * 4096 + season % 4096
         _, index, count = np.unique(visit, return_inverse=True, return_counts=True)
-        return np.where(self.gridded, 1, count[index] ** -0.5).astype(np.float32)
+        return np.where(self.gridded, GRID_CELL_WORTH, count[index] ** -0.5).astype(np.float32)

@@ -17,10 +17,10 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
     try:
         yield scratch
-        _sync(scratch, os.O_RDWR)
+        flush_to_disk(scratch, os.O_RDWR)
         scratch.replace(path)
         if os.name == "posix":
-            _sync(path.parent, os.O_RDONLY)
+            flush_to_disk(path.parent, os.O_RDONLY)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -30,7 +30,7 @@ def write_atomically(path: str | Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
-def _sync(path: Path, flags: int) -> None:
+def flush_to_disk(path: Path, flags: int) -> None:
     descriptor = os.open(path, flags)
     try:
         os.fsync(descriptor)

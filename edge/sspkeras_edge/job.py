@@ -44,7 +44,8 @@ class Job:
         sea_level: Source,
         casts: Sequence[Cast],
     ) -> "Job":
-        count, nearby = len(latitude), {}
+        count = len(latitude)
+        nearby: dict[int, list[tuple[Cast, int]]] = {}
         if casts:
             index = CastIndex(casts)
             places = list(zip(latitude.tolist(), longitude.tolist(), time, strict=True))

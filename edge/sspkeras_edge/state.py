@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.files import _sync, write_atomically
+from sspkeras_edge.files import flush_to_disk, write_atomically
 
 FORMAT_VERSION = 1
 
@@ -37,7 +37,7 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        _sync(folder.parent, os.O_RDONLY)
+        flush_to_disk(folder.parent, os.O_RDONLY)
 
 
 def write_note(path: Path, **facts: object) -> None:

@@ -25,7 +25,7 @@ def parse_time(time: Time) -> np.datetime64:
             ) from None
     if isinstance(time, datetime) and time.tzinfo:
         time = time.astimezone(UTC).replace(tzinfo=None)
-    parsed = np.datetime64(time, "s")
+    parsed = np.datetime64(time, "s")  # type: ignore[call-overload]
     if np.isnat(parsed):
         raise InputError("the time is missing (NaT)")
     return parsed

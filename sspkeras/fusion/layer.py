@@ -58,7 +58,7 @@ class Fusion(keras.layers.Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         options = dict(config)
-        if (version := options.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        if (version := options.pop("format_version")) != FORMAT_VERSION:
             raise InputError(f"model format {version} needs a newer sspkeras")
         return cls(**options)
 
@@ -162,7 +162,7 @@ def _surroundings(surface: Surface, around: tf.Tensor) -> tf.Tensor:
 def _context(
     surface: Surface, poleward: tf.Tensor, waves: tf.Tensor, trust: tf.Tensor
 ) -> tf.Tensor:
-    """(batch, 24): the fields at the position, how far to believe them, season and place."""
+    """(batch, 27): the fields at the position, how far to believe them, season and place."""
 
     def features(
         fields: np.ndarray,
@@ -171,10 +171,11 @@ def _context(
         trust: np.ndarray,
         by_trust: np.ndarray,
     ) -> list[np.ndarray]:
-        here, normal, log_spread, fitted, in_spreads, *belief, sharpness = np.split(fields, 9, 1)
+        here, normal, log_spread, fitted, wide, sigmas, *belief, sharpness = np.split(fields, 10, 1)
         parts = [
             here / [1, 0.12],
-            in_spreads * 0.7,
+            sigmas * 0.7,
+            (wide - here) / [0.5, 0.1],
             *belief,
             sharpness[:, :1],
             log_spread - np.log([0.7, 0.07]),
@@ -188,7 +189,8 @@ def _context(
         return [part / _BOUND for part in parts]
 
     belief = [surface.usable, surface.cover, surface.freshness, surface.sharpness]
-    fields = tf.reshape(tf.concat([surface.centre, surface.in_spreads, *belief], 1), (-1, 1, 18))
+    fields = tf.concat([surface.centre, surface.wide, surface.in_spreads, *belief], 1)
+    fields = tf.reshape(fields, (-1, 1, 20))
     by_trust = tf.concat([waves, poleward], 2) * trust
     return _flat(_bounded(affine(features, fields, waves, waves * poleward, trust, by_trust)))
 

@@ -1,53 +1,60 @@
 """The tf.data pipeline: samples are varied and fused a chunk at a time, never all at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 
 from sspkeras.fusion.layer import INPUT_SHAPES, Fusion, Tensors
 from sspkeras.fusion.variation import dive_depths, varied_fields
-from sspkeras.models.compact import _e
 from sspkeras.samples import Samples
 
 Chunk = dict[str, np.ndarray]
 LEVELS_PER_CHUNK = 100_000
-WITHOUT_HISTORY = _e(
-    "NOHIST", 0.12
-)  # of samples, which teach the network the ocean far from any profile
+WITHOUT_HISTORY = 0.12  # of samples, which teach the network the ocean far from any profile
+
+
+@dataclass(frozen=True)
+class Supply:
+    """Samples, each one's table in the fusion layer, and how many of them an epoch takes."""
+
+    samples: Samples
+    fold: np.ndarray
+    per_epoch: int
 
 
 def training_batches(
-    fusion: Fusion,
-    samples: Samples,
-    fold: np.ndarray,
-    epochs: range,
-    batch_size: int,
-    steps: int,
-    seed: int,
+    fusion: Fusion, supplies: list[Supply], epochs: range, batch_size: int, seed: int
 ) -> tf.data.Dataset:
-    """`steps` batches for each epoch, which depend only on the seed and the epoch's number.
+    """Batches that depend only on the seed and the epoch's number. They mix the supplies evenly.
 
-    `fold` is each sample's table in `fusion`. The last table is the prior, which saw no profile.
+    The supplies' `per_epoch` add up to whole batches. The last table in `fusion` saw no profile.
     """
-    rows = max(LEVELS_PER_CHUNK // len(samples.depth) // batch_size, 1) * batch_size
-    varied = fusion.architecture == "compact"
+    depth, total = supplies[0].samples.depth, sum(supply.per_epoch for supply in supplies)
+    pieces = -(-total // max(LEVELS_PER_CHUNK // len(depth), batch_size))
+
+    def draw(supply: Supply, rows: np.ndarray, random: np.random.Generator) -> Chunk:
+        part, table = supply.samples[rows], supply.fold[rows]
+        dives = dive_depths(len(part), random)
+        if fusion.architecture == "paper":
+            return _chunk(part, part.inputs(), table, dives)
+        table[random.random(len(part)) < WITHOUT_HISTORY] = fusion.fold_count - 1
+        return _chunk(part, part.inputs(*varied_fields(part, random)), table, dives)
 
     def chunks() -> Iterator[Chunk]:
         for epoch in epochs:
             random = np.random.default_rng([seed, epoch])
-            order = np.resize(random.permutation(len(samples)), steps * batch_size)
-            for first in range(0, len(order), rows):
-                chosen = order[first : first + rows]
-                part, table = samples[chosen], fold[chosen]
-                if varied:
-                    table[random.random(len(part)) < WITHOUT_HISTORY] = fusion.fold_count - 1
-                inputs = part.inputs(*varied_fields(part, random)) if varied else part.inputs()
-                yield _chunk(part, inputs, table, dive_depths(len(part), random))
+            orders = [
+                np.array_split(np.resize(random.permutation(len(s.samples)), s.per_epoch), pieces)
+                for s in supplies
+            ]
+            for rows in zip(*orders, strict=True):
+                parts = [draw(s, chosen, random) for s, chosen in zip(supplies, rows, strict=True)]
+                mixed = random.permutation(sum(map(len, rows)))
+                yield {name: np.concatenate([p[name] for p in parts])[mixed] for name in parts[0]}
 
-    return (
-        _fused(fusion, chunks, samples.depth).rebatch(batch_size, drop_remainder=True).prefetch(64)
-    )
+    return _fused(fusion, chunks, depth).rebatch(batch_size, drop_remainder=True).prefetch(64)
 
 
 def validation_batches(fusion: Fusion, samples: Samples) -> tf.data.Dataset:
@@ -66,21 +73,28 @@ def validation_batches(fusion: Fusion, samples: Samples) -> tf.data.Dataset:
 
 
 def _chunk(samples: Samples, inputs: Chunk, fold: np.ndarray, dive: np.ndarray) -> Chunk:
-    return inputs | {"fold": fold, "label": samples.sound_speed, "dive": dive}
+    expected = samples.sound_speed if samples.expected is None else samples.expected
+    return inputs | {"fold": fold, "expected": expected, "label": samples.sound_speed, "dive": dive}
 
 
-def _fused(fusion: Fusion, chunks, depth: np.ndarray) -> tf.data.Dataset:
-    shapes = INPUT_SHAPES | {"label": (len(depth),), "dive": ()}
+def _fused(
+    fusion: Fusion, chunks: Callable[[], Iterator[Chunk]], depth: np.ndarray
+) -> tf.data.Dataset:
+    """Features, and (batch, depth, 5) targets: the expected and the labelled departure over the
+    scale, the scale, and whether each level was measured, and is taken as dived to."""
+    shapes = INPUT_SHAPES | {"expected": (len(depth),), "label": (len(depth),), "dive": ()}
     signature = {name: tf.TensorSpec((None, *shape)) for name, shape in shapes.items()}
     signature["fold"] = tf.TensorSpec((None,), tf.int32)
 
     def fuse(chunk: Tensors) -> tuple[Tensors, tf.Tensor]:
         features, prior = fusion.call(chunk)
-        known = tf.math.is_finite(chunk["label"])
-        departure = chunk["label"] - prior["history"] - prior.get("linear", 0)
+        known, base = tf.math.is_finite(chunk["label"]), prior["history"] + prior.get("linear", 0)
+        departures = [
+            tf.where(known, (chunk[name] - base) / prior["scale"], 0)
+            for name in ("expected", "label")
+        ]
         measured = tf.cast(known, tf.float32)
         dived = measured * tf.cast(depth <= chunk["dive"][:, None], tf.float32)
-        target = [tf.where(known, departure / prior["scale"], 0), prior["scale"], measured, dived]
-        return features, tf.stack(target, 2)
+        return features, tf.stack([*departures, prior["scale"], measured, dived], 2)
 
     return tf.data.Dataset.from_generator(chunks, output_signature=signature).map(fuse)

@@ -45,9 +45,11 @@ class Surface:
         self.cover = total * self.usable
         self.freshness, self.sharpness = tf.split(_decays(times) * self.usable, 2, 2)
 
+        filled = (anomaly + (1 - present) * usual) * self.usable
+        self.wide = filled @ np.full((SIDE**2, 1), SIDE**-2, np.float32)
+
         # (batch, 8, 25), and (batch, 8, 1) at the position: for both fields, the anomaly, the
         # normal, the logarithm of its spread, and whether that was fitted.
-        filled = (anomaly + (1 - present) * usual) * self.usable
         self.cells = tf.concat([filled, normal, facts], 1)
         self.centre = self.cells @ place.here
         self.here, _, log_spread, _ = tf.split(self.centre, 4, 1)

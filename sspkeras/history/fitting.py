@@ -70,7 +70,12 @@ class HistoryFit:
                 samples.anomaly(prior.sea_level, samples.sea_level),
             ]
         )
+        # Without SST, a cast's own thermometer tells how unusual its day was.
+        normal = np.einsum("nc,nct->nt", shares, prior.sst.terms.reshape(-1, 5)[corners])
+        own = samples.surface_temperature - (normal * harmonics(day)).sum(1)
+        anomalies[:, 0] = np.where(np.isnan(anomalies[:, 0]), own, anomalies[:, 0])
         anomalies[:, 1] *= prior.sea_level.known[row, column]
+        np.nan_to_num(anomalies, copy=False)
         mapped = np.einsum("nc,ncm->nm", shares, self.maps[corners])
         self.regressors = np.hstack([mapped, harmonics(day)[:, 1:], anomalies / RESPONSE_UNITS])
         self.regressors = self.regressors.astype(np.float32)
@@ -88,7 +93,8 @@ class HistoryFit:
         prior, source, weight = self.prior, self.source[chosen], self.weight[chosen]
         regressors, by_cell = self.regressors[chosen], totals(source, len(self.occupied))
         residual = self.departure[chosen] - self.expected[chosen]
-        sums, slopes = {}, {}
+        sums: dict[tuple, np.ndarray] = {}
+        slopes: dict[tuple, np.ndarray] = {}
         for _ in range(SWEEPS):
             for term in TERMS:
                 column, scale, ridge = term

@@ -19,7 +19,7 @@ ENOUGH_MONTHS = 6
 
 @dataclass(frozen=True)
 class Normal:
-    """One field's seasonal terms (row, column, 5), its anomalies' spread, and where it was fitted."""
+    """A field's seasonal terms (row, column, 5), its anomalies' spread, and where it's fitted."""
 
     terms: np.ndarray
     spread: np.ndarray

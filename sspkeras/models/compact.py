@@ -3,17 +3,10 @@
 from types import ModuleType
 from typing import Any
 
-RANK = 12  # of the error covariance
+RANK = 16  # of the error covariance
 LEVELS_PER_TOKEN = 3
-WIDTH, STATE = 32, 64
-import os
-
-
-def _e(k, d):
-    return type(d)(os.environ.get(k, d))
-
-
-RANK, WIDTH, STATE, DROP = _e("RANK", 12), _e("WIDTH", 32), _e("STATE", 64), _e("DROP", 0.1)
+WIDTH, HIDDEN, STATE, PATTERNS = 32, 80, 48, 12
+DROPOUT = 0.15
 
 
 def build_compact(keras: ModuleType, shapes: dict[str, tuple[int, ...]], attention: bool) -> Any:
@@ -44,11 +37,11 @@ def build_compact(keras: ModuleType, shapes: dict[str, tuple[int, ...]], attenti
         )
         return layers.Add(name=name)([x, shaped(f"{name}_shifts", (1, 1, WIDTH), shift)])
 
-    pattern = layers.Conv2D(12, 2, activation="swish", name="pattern")(inputs["surroundings"])
-    pattern = shaped("pattern_flat", (48,), pattern)
+    pattern = layers.Conv2D(PATTERNS, 2, activation="swish", name="pattern")(inputs["surroundings"])
+    pattern = shaped("pattern_flat", (4 * PATTERNS,), pattern)
     state = layers.Concatenate(name="surface")([pattern, inputs["context"]])
-    state = layers.Dropout(DROP, name="dropout")(dense("surface_hidden", STATE, state, "swish"))
-    state = dense("state", STATE * 3 // 4, state, "swish")
+    state = layers.Dropout(DROPOUT, name="dropout")(dense("surface_hidden", HIDDEN, state, "swish"))
+    state = dense("state", STATE, state, "swish")
     # Through so narrow a neck, the biases that follow act as an embedding of depth.
     neck = dense("neck", 2, state, "tanh")
 

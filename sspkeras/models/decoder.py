@@ -14,9 +14,9 @@ from sspkeras_edge.stencil import STALE_DAYS
 
 # The guard. Far from every training profile, this share of the correction is kept; more at the
 # surface, which SST measures almost directly.
-KEPT_FAR, KEPT_FAR_AT_SURFACE, SURFACE_LAYER = 0.45, 0.9, 60.0
+KEPT_FAR, KEPT_FAR_AT_SURFACE, SURFACE_LAYER = 0.48, 0.9, 60.0
 FULL_TRUST = 0.6
-WIDER_FAR, WIDER_ON_SHELF = 0.15, 1.0
+WIDER_FAR, WIDER_ON_SHELF = 0.25, 0.75
 # An anomaly of this many local standard deviations starts to be doubted, then is ignored.
 DOUBTED, IGNORED = 4.5, 7.5
 
@@ -27,7 +27,7 @@ class Decoder(keras.layers.Layer):
 
     def __init__(
         self,
-        depth: Sequence[float],
+        depth: Sequence[float] | np.ndarray,
         trained: int | None = None,
         spread: Sequence[float] | None = None,
         gain: float = 1.0,

@@ -7,9 +7,9 @@ import numpy as np
 from keras import ops
 
 from sspkeras.levels import thickness
-from sspkeras.models.compact import _e
 
 LEAST_ERROR = 0.03  # of the local scale: no level is known better than this without a cast
+SPREAD_WEIGHT = 0.2
 MEAN_ABSOLUTE = np.sqrt(2 / np.pi)  # a normal error's, in standard deviations
 
 
@@ -23,37 +23,36 @@ def independent_error(raw: Any) -> Any:
 
 
 def build_loss(depth: np.ndarray) -> Callable[[Any, Any], Any]:
-    """The loss for targets (batch, depth, 4): departure over scale, scale, measured, dived.
+    """The loss for the targets that `sspkeras.fusion.pipeline` makes.
 
     A core that gives only a correction gets the RMSE in m/s, as in the paper. One that also gives
     a covariance is scored before and after it is shown the `dived` levels, as it will be used.
     """
     metres = thickness(depth).astype(np.float32)
-    upper = metres * np.where(depth <= 1000, 1, _e("DEEPW", 1.0)).astype(np.float32)
 
     def loss(target: Any, output: Any) -> Any:
-        departure, scale, measured, dived = ops.unstack(target, axis=2)
-        error = (departure - output[:, :, 0]) * measured
+        expected, departure, scale, measured, dived = ops.unstack(target, axis=2)
         if output.shape[2] == 1:
-            return profile_rmse(error * scale, measured * metres)
+            return profile_rmse((departure - output[:, :, 0]) * scale, measured * metres)
         # Relative to the local variability, so that calm waters count as much as eddying ones.
-        size = profile_rmse(scale, metres[None])
-
-        def score(error: Any, variance: Any, scored: Any) -> Any:
-            spread = MEAN_ABSOLUTE * ops.sqrt(variance)
-            surprise = (ops.abs(error) / spread + ops.log(spread)) * scored
-            mean_surprise = ops.sum(surprise, 1) / (ops.sum(scored, 1) + 1e-6)
-            return (
-                profile_rmse(error * scale, scored * upper) / size + _e("NLL", 0.2) * mean_surprise
-            )
-
+        relative = scale / profile_rmse(scale, metres[None])[:, None]
         noise, factors = independent_error(output[:, :, 1]) ** 2, output[:, :, 2:]
-        before = score(error, noise + ops.sum(factors**2, 2), measured)
+        error, below = departure - output[:, :, 0], measured - dived
         shift, variance = _after_dive(ops.stop_gradient(error), factors, dived / noise)
-        after = score(error - shift, noise + variance, measured - dived)
-        return before + _e("DIVE", 0.5) * after
+        before = profile_rmse((expected - output[:, :, 0]) * relative, measured * metres)
+        after = profile_rmse((error - shift) * relative, below * metres)
+        surprise = _surprise(error, noise + ops.sum(factors**2, 2), measured)
+        surprise += _surprise(error - shift, noise + variance, below)
+        return before + after + SPREAD_WEIGHT * surprise
 
     return loss
+
+
+def _surprise(error: Any, variance: Any, scored: Any) -> Any:
+    """Laplace's negative log-likelihood, which a few wild profiles can't dominate."""
+    spread = MEAN_ABSOLUTE * ops.sqrt(variance)
+    by_level = ops.abs(error) / spread + ops.log(spread)
+    return ops.sum(by_level * scored, 1) / (ops.sum(scored, 1) + 1e-6)
 
 
 def _after_dive(error: Any, factors: Any, precision: Any) -> tuple[Any, Any]:

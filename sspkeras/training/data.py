@@ -4,13 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import numpy as np
 import xarray as xr
 
 from sspkeras.config import Config, Training
 from sspkeras.history.atlas import UNAVAILABLE, Atlas
-from sspkeras.samples import Samples
+from sspkeras.samples import MATCHED_DAYS, Samples
 from sspkeras.simulation import write_simulated_ocean
 from sspkeras.sources import open_surface, read_profiles
 from sspkeras_edge.errors import InputError
@@ -20,7 +21,6 @@ from sspkeras_edge.times import DAY
 
 FOLDS = 6
 FEWEST_PROFILES = 6
-MATCHED_DAYS = 15  # a field older than this at a profile doesn't count as that of its time
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,7 @@ def has_field(samples: Samples, grid: SurfaceGrid | None) -> np.ndarray:
 
 def _read(config: Config, atlas: Atlas, profile_files: list[Path], sst_files: list[Path]) -> Split:
     variables = {str(quantity): name for quantity, name in config.variables.items()}
+    files: dict[Literal["sst", "sea_level"], list[Path]]
     files = {"sst": sst_files, "sea_level": config.paths("sea_level")}
     archives = {
         field: open_surface(paths, field, variable=variables.get(field))

@@ -10,10 +10,11 @@ import tensorflow as tf
 
 from sspkeras.config import Config
 from sspkeras.fusion.layer import Fusion
-from sspkeras.fusion.pipeline import training_batches, validation_batches
+from sspkeras.fusion.pipeline import Supply, training_batches, validation_batches
 from sspkeras.levels import thickness
 from sspkeras.models.graph import build_core, has_attention
 from sspkeras.models.loss import build_loss, profile_rmse
+from sspkeras.samples import Samples
 from sspkeras.training.checkpoint import Checkpoint
 from sspkeras.training.data import Split
 from sspkeras.training.hardware import Hardware
@@ -22,6 +23,7 @@ from sspkeras_edge.errors import InputError
 FEWEST_STEPS = 8  # an epoch, so that a handful of casts is still seen in many variations
 FINE_TUNING_RATE = 0.1  # of the learning rate, when starting from a trained model
 WEIGHT_DECAY = 0.05
+IMAGINED_PER_MEASURED = 7
 Epoch = dict[str, Any]
 
 
@@ -33,21 +35,28 @@ def fit_core(
     checkpoint: Checkpoint,
     *,
     attention: bool,
+    seed: int,
     start: keras.Model | None = None,
+    imagined: Samples | None = None,
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     on_resume: Callable[[int], None] = lambda epochs: None,
 ) -> keras.Model:
     """The core in float32, with its best validation epoch's weights. Epoch 0 is the start."""
     settings = config.training
-    keras.utils.set_random_seed(settings.seed)
+    keras.utils.set_random_seed(seed)
     steps = max(len(split.training) // settings.batch_size, FEWEST_STEPS)
+    supplies = [Supply(split.training, split.fold, steps * settings.batch_size)]
+    rounds = 1 if imagined is None else 1 + IMAGINED_PER_MEASURED
+    if imagined is not None:
+        first_table = np.zeros(len(imagined), np.int32)
+        supplies.append(Supply(imagined, first_table, supplies[0].per_epoch * (rounds - 1)))
     alone = hardware.strategy.num_replicas_in_sync == 1
     with hardware.scope():
         core = build_core(fusion, attention)
         if start:
             core.set_weights(start.get_weights())
         core.compile(
-            _optimizer(config, steps, fine_tuning=start is not None),
+            _optimizer(config, steps * rounds, fine_tuning=start is not None),
             build_loss(split.training.depth),
             jit_compile=alone and fusion.architecture == "compact",
             steps_per_execution=steps if alone else 1,
@@ -61,14 +70,11 @@ def fit_core(
         watcher.on_epoch_end(-1)
     remaining = range(len(checkpoint.log) - 1, settings.epochs)
     if remaining and not watcher.exhausted:
-        batches = training_batches(
-            fusion, split.training, split.fold, remaining, settings.batch_size, steps, settings.seed
-        )
         core.fit(
-            batches,
+            training_batches(fusion, supplies, remaining, settings.batch_size, seed),
             initial_epoch=remaining.start,
             epochs=remaining.stop,
-            steps_per_epoch=steps,
+            steps_per_epoch=steps * rounds,
             callbacks=[watcher],
             shuffle=False,
             verbose=0,
@@ -121,7 +127,7 @@ class _Watcher(keras.callbacks.Callback):
 
         def measure(features: dict[str, tf.Tensor], target: tf.Tensor) -> tf.Tensor:
             output = core(features)
-            departure, scale, measured, _ = tf.unstack(target, axis=2)
+            _, departure, scale, measured, _ = tf.unstack(target, axis=2)
             rmse = profile_rmse((departure - output[:, :, 0]) * scale, measured * metres)
             return tf.stack([loss(target, output), rmse], 1)
 

@@ -28,10 +28,10 @@ def check_memory(config: Config, host: int, gpu: int | None) -> None:
     if config.network.architecture != "paper" or fits(levels):
         return
     step = next((s for s in STEPS if fits(len(model_levels(config.depth.max, s)))), None)
+    needed = sum(needed_bytes(levels, config.training.batch_size))
     have = f"{host / 1e9:.0f} GB" + (f" and a GPU of {gpu / 1e9:.0f} GB" if gpu else "")
     raise InputError(
         f"the paper's network on {levels} levels has {parameter_count(levels) / 1e6:,.0f} M "
-        f"parameters and needs about {sum(needed_bytes(levels, config.training.batch_size)) / 1e9:.0f} "
-        f"GB, but this machine has {have}; "
+        f"parameters and needs about {needed / 1e9:.0f} GB, but this machine has {have}; "
         + (f"`depth: step: {step}` would fit" if step else "no depth step would fit")
     )

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import keras
 import yaml
@@ -20,6 +21,7 @@ from sspkeras.sources import read_atlas
 from sspkeras.training.calibration import calibrated_decoder
 from sspkeras.training.checkpoint import Checkpoint
 from sspkeras.training.data import Split, read_split
+from sspkeras.training.distillation import imagine, teacher_count
 from sspkeras.training.fit import Epoch, fit_core
 from sspkeras.training.folder import RunFolder
 from sspkeras.training.folds import fold_tables, starting_history
@@ -71,11 +73,11 @@ def fit_run(
         folded, fusion = Fusion(tables, architecture), Fusion(tables[:1], architecture)
         folder.start()
 
-        def fit(name: str, attention: bool) -> Fitted:
+        fingerprint, seed = _fingerprint(config, split), config.training.seed
+
+        def stage(name: str, **options: Any) -> tuple[keras.Model, list[Epoch]]:
             task = progress.add_task(name, total=config.training.epochs)
-            checkpoint = Checkpoint(
-                folder.work / f"{name.lower()}.npz", _fingerprint(config, split)
-            )
+            checkpoint = Checkpoint(folder.work / f"{name.lower()}.npz", fingerprint)
 
             def show(epoch: Epoch) -> None:
                 text = f"{name}: validation RMSE {epoch['validation_rmse']:.3f} m/s"
@@ -83,16 +85,23 @@ def fit_run(
                 if not console.is_terminal:  # a log file shows no bar
                     console.print(f"{text} after epoch {epoch['epoch']}")
 
-            core = fit_core(
-                config, folded, split, hardware, checkpoint,
-                attention=attention,
-                start=base_core,
-                on_epoch=show,
-                on_resume=lambda epochs: console.print(f"{name}: resuming after epoch {epochs}"),
-            )  # fmt: skip
+            def resume(epochs: int) -> None:
+                console.print(f"{name}: resuming after epoch {epochs}")
+
+            options |= {"start": base_core, "on_epoch": show, "on_resume": resume}
+            core = fit_core(config, folded, split, hardware, checkpoint, **options)
             progress.update(task, completed=config.training.epochs)
+            return core, checkpoint.log
+
+        def fit(name: str, attention: bool) -> Fitted:
+            teachers = [
+                stage(f"{name} teacher {n}", attention=attention, seed=seed + 1000 * n)[0]
+                for n in range(1, teacher_count(config, split.training) + 1)
+            ]
+            imagined = imagine(fusion, teachers, split.training, seed) if teachers else None
+            core, log = stage(name, attention=attention, seed=seed, imagined=imagined)
             decoder = calibrated_decoder(fusion, core, split, pretrained=base_core is not None)
-            return Fitted(assemble(fusion, core, decoder), checkpoint.log)
+            return Fitted(assemble(fusion, core, decoder), log)
 
         network = fit("Network", config.network.attention)
         cnn = fit("CNN", False) if config.report.compare_without_attention else None

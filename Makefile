@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+OCEAN ?= ../shared/ocean
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/installed
+	$(BIN)/sspkeras train configs/demo.yaml --out runs/demo --overwrite
+	$(BIN)/sspkeras-edge estimate --model runs/demo/model.tflite --at 24.5,162.5 --time 2021-08-01 --sst 29.1
+	@echo "This model learnt a SIMULATED ocean. Its report is runs/demo/report.html"
+
+test: $(VENV)/installed
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/installed
+	$(BIN)/python benchmarks/run_all.py
+
+$(VENV)/installed: setup.py
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@

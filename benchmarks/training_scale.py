@@ -1,0 +1,75 @@
+"""The input pipeline beside the training step, and training at ten times the paper's data.
+
+python benchmarks/training_scale.py
+
+The oceans are simulated: the paper's box and period, and one ten times its area.
+"""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import yaml
+from timing import command, row
+
+from sspkeras.config import load_config
+from sspkeras.quiet import import_tensorflow
+
+BOXES = {"the paper's box": [5.5, 45.5, 150.5, 170.5], "ten times": [-40.5, 40.5, -179.5, -73.5]}
+
+
+def pipeline_and_step() -> None:
+    import_tensorflow()
+    from sspkeras.fusion.layer import Fusion
+    from sspkeras.fusion.pipeline import Supply, training_batches
+    from sspkeras.history.atlas import built_in_atlas
+    from sspkeras.models.graph import build_core
+    from sspkeras.models.loss import build_loss
+    from sspkeras.training.data import read_split
+    from sspkeras.training.folds import fold_tables, starting_history
+
+    atlas, steps = built_in_atlas(), 1000
+    split = read_split(load_config("demo"), atlas)
+    start = starting_history(atlas, split.training.depth, "compact")
+    fusion = Fusion(fold_tables(start, atlas, split.training, split.fold), "compact")
+    supply = Supply(split.training, split.fold, steps * 128)
+    batches = training_batches(fusion, [supply], range(1), 128, 0)
+    core = build_core(fusion, True)
+    core.compile(
+        "adamw", build_loss(supply.samples.depth), jit_compile=True, steps_per_execution=100
+    )
+    ready = batches.take(10).cache().repeat()
+    core.fit(ready, steps_per_epoch=100, verbose=0, shuffle=False)
+    for name, work in {
+        "the tf.data pipeline alone": lambda: batches.reduce(0, lambda count, _: count + 1),
+        "the training step alone": lambda: core.fit(
+            ready, steps_per_epoch=steps, verbose=0, shuffle=False
+        ),
+    }.items():
+        started = time.perf_counter()
+        work()
+        row(name, f"{steps * 128 / (time.perf_counter() - started):,.0f} samples a second", "")
+
+
+def whole_runs(folder: Path) -> None:
+    seconds, megabytes = command("sspkeras", "train", "demo", "--out", folder / "demo", runs=1)
+    row("`sspkeras train demo`", f"{seconds:.0f} s", f"{megabytes:,.0f} MB")
+    for name, box in BOXES.items():
+        training = {"epochs": 3, "validation_from": "2020-06-01"}
+        ocean = {"simulate": True, "box": box, "years": [2015, 2020], "training": training}
+        (folder / "run.yaml").write_text(yaml.safe_dump(ocean))
+        run = folder / name
+        seconds, megabytes = command("sspkeras", "train", folder / "run.yaml", "--out", run, runs=1)
+        metrics = json.loads((run / "metrics.json").read_text())
+        epoch = np.median(metrics["training"]["fits"]["network"]["epoch_seconds"][2:])
+        samples = metrics["model"]["training"]["profiles"]
+        times = f"{epoch:.1f} s an epoch, {seconds:.0f} s in all"
+        row(f"`sspkeras train`, {name}: {samples:,} samples", times, f"{megabytes:,.0f} MB")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        whole_runs(Path(scratch))
+    pipeline_and_step()

@@ -1,0 +1,88 @@
+"""Imagined profiles: what an ensemble of teachers expects at places and times that no cast saw.
+
+Casts are few, but satellite fields are plentiful. The teachers read sea level too, so a network
+that learns from them finds how the pattern of SST alone betrays an eddy.
+"""
+
+from dataclasses import replace
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from sspkeras.config import Config
+from sspkeras.fusion.layer import INPUT_SHAPES, Fusion, Tensors
+from sspkeras.fusion.variation import make_daily
+from sspkeras.models.loss import independent_error
+from sspkeras.samples import Samples
+from sspkeras.training.data import has_field
+
+TEACHERS = 3
+PER_MEASURED, MOST_IMAGINED = 40, 400_000
+SCATTER = (1.0, 1.5)  # degrees north and east, around the measured profiles
+WITH_READING, READING_SCATTER = 0.25, 0.6  # a share; Celsius, of one day about its month
+_ROWS_AT_ONCE = 2000
+
+
+def teacher_count(config: Config, training: Samples) -> int:
+    """By default none where they add nothing: on a full grid, or after a trained start."""
+    if config.network.architecture == "paper":
+        return 0
+    if config.training.teachers is not None:
+        return config.training.teachers
+    return 0 if config.start_from or training.gridded.mean() > 0.5 else TEACHERS
+
+
+def imagine(
+    fusion: Fusion, teachers: list[keras.Model], training: Samples, seed: int
+) -> Samples | None:
+    """Profiles drawn from the teachers' mean and covariance. None if the fields cover none."""
+    random = np.random.default_rng(seed)
+    samples = _places(training, random)
+    if not len(samples):
+        return None
+    signature = {name: tf.TensorSpec((None, *shape)) for name, shape in INPUT_SHAPES.items()}
+
+    @tf.function(input_signature=[signature])
+    def ask(inputs: Tensors) -> tuple[tf.Tensor, ...]:
+        features, prior = fusion.call(inputs)
+        answers, scale = [teacher(features) for teacher in teachers], prior["scale"]
+        mean = sum(answer[:, :, 0] for answer in answers) / len(answers)
+        # Factors mean nothing across networks, so the scatter is that of one.
+        alone, factors = independent_error(answers[0][:, :, 1]), answers[0][:, :, 2:]
+        expected = prior["history"] + prior["linear"] + mean * scale
+        return expected, alone * scale, factors * scale[:, :, None], prior["available"]
+
+    expected, drawn = np.empty((2, len(samples), len(samples.depth)), np.float32)
+    at_sea = np.empty(len(samples), bool)
+    for first in range(0, len(samples), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        part = samples[rows]
+        sst = part.stencils(part.sst)
+        warmer = random.normal(0, READING_SCATTER, len(part))
+        warmer[(random.random(len(part)) > WITH_READING) | (sst.period <= 2)] = np.nan
+        samples.surface_temperature[rows] = part.at_position(sst) + warmer
+        make_daily(sst, warmer, np.zeros(len(part)))
+        mean, alone, factors, available = (x.numpy() for x in ask(part.inputs(sst)))
+        shared = factors @ random.standard_normal((len(part), factors.shape[2], 1), np.float32)
+        expected[rows], at_sea[rows] = mean, available[:, 0] > 0
+        drawn[rows] = mean + shared[..., 0] + alone * random.standard_normal(mean.shape, np.float32)
+    drawn[:, np.isnan(training.sound_speed).all(0)] = np.nan  # the teachers never learnt these
+    return replace(samples, sound_speed=drawn, expected=expected)[at_sea]
+
+
+def _places(training: Samples, random: np.random.Generator) -> Samples:
+    """Near measured profiles, at any time that the fields cover up to the last of them."""
+    assert training.sst
+    count = min(PER_MEASURED * len(training), MOST_IMAGINED)
+    samples = training[random.integers(len(training), size=count)]
+    periods = random.choice(np.flatnonzero(training.sst.start <= training.time.max()), count)
+    start, end = training.sst.start[periods], training.sst.end[periods]
+    samples = replace(
+        samples,
+        latitude=(samples.latitude + random.normal(0, SCATTER[0], count)).clip(-90, 90),
+        longitude=samples.longitude + random.normal(0, SCATTER[1], count),
+        time=start + (end - start) * random.random(count),
+        gridded=np.zeros(count, bool),
+    )
+    return samples[has_field(samples, samples.sst)]
