@@ -1,7 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-OCEAN ?= ../shared/ocean
 
 .PHONY: demo test lint bench
 
@@ -19,7 +18,8 @@ lint: $(VENV)/installed
 	$(BIN)/mypy
 
 bench: $(VENV)/installed
-	$(BIN)/python benchmarks/run_all.py
+	for name in one_estimate commands matching write_speed training_scale; do \
+		$(BIN)/python benchmarks/$$name.py || exit; done
 
 $(VENV)/installed: setup.py
 	$(PYTHON) -m venv $(VENV)

@@ -6,4 +6,4 @@ sst: sst-monthly.nc
 sea_level: sea-level-monthly.nc
 training:
   hold_out: float
-  validation_share: 0.08
+  validation_share: 0.06

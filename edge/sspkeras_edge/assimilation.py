@@ -110,6 +110,14 @@ def assimilate(
     place: Event, spread: np.ndarray, factors: np.ndarray, innovations: Sequence[Innovation]
 ) -> Update:
     """The Kalman update of one estimate by casts, the first of which is the closest."""
+    closest = innovations[0]
+    if len(innovations) > 1 and np.subtract(closest.place, place) ** 2 @ _SCALES[:, 1] < 0.25:
+        # Beside a cast at hand, a remote one helps only where it reaches other depths.
+        measured = set(closest.levels)
+        innovations = [
+            one for one in innovations if not measured.issuperset(one.levels) or one is closest
+        ]
+    innovations = innovations[:MOST_CASTS]
     events = np.array([place, *(one.place for one in innovations)])
     likeness = np.exp(-np.sqrt((events[:, None] - events) ** 2 @ _SCALES)) @ _MIXTURES
     levels = np.concatenate([one.levels for one in innovations])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sspkeras_edge.assimilation import MOST_CASTS, Innovation, Update, assimilate, event
+from sspkeras_edge.assimilation import Innovation, Update, assimilate, event
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import check_position, wrap_longitude
 from sspkeras_edge.job import Field, Job, Source
@@ -130,7 +130,7 @@ class Estimator:
                     innovations[id(cast)] = Innovation.of(
                         cast, self.model.depth, speed[at], spread[at]
                     )
-            usable = [found for cast, _ in near if (found := innovations[id(cast)])][:MOST_CASTS]
+            usable = [found for cast, _ in near if (found := innovations[id(cast)])]
             if usable and output["status"][row] != Status.UNAVAILABLE:
                 place = event(job.latitude[row], job.longitude[row], job.time[row])
                 factors = output["covariance_factors"][row]

@@ -72,6 +72,7 @@ def _fit(fitted: Fitted) -> Record:
     return {
         "parameters": fitted.parameters,
         "seconds": sum(epoch["seconds"] for epoch in fitted.log),
+        "epoch_seconds": [epoch["seconds"] for epoch in fitted.log],
         "best_epoch": best_epoch(fitted.log)["epoch"],
     } | {name: [epoch[name] for epoch in fitted.log] for name in names}
 

@@ -93,13 +93,14 @@ class Fusion(keras.layers.Layer):
             features = {"sample": self._paper_sample(place, surface)}
             return features, prior | {"eofs": eofs}
         poleward = tf.tanh(affine(lambda position: [position[:, :1] / 3], place.position))
-        mixing = tf.reshape(affine(_differences, poleward), (-1, len(NINE) + 2, len(NINE)))
-        around, across = tf.split(mixing @ place.nine, [len(NINE), 2], 1)
+        mixing = tf.reshape(affine(_differences, poleward), (-1, len(NINE) + 6, len(NINE)))
+        around, across = tf.split(mixing @ place.nine, [len(NINE) + 4, 2], 1)
+        surroundings, unseen = _surroundings(surface, around, waves)
         across = (across @ place.block("mean") @ tables.mean_matrix)[:, :, :levels]
         features = {
             "column": self._column(history, scale, [across, seasonal, responses, linear, eofs]),
-            "surroundings": _surroundings(surface, around),
-            "context": _context(surface, poleward, waves, trust),
+            "surroundings": surroundings,
+            "context": _context(surface, poleward, waves, trust, unseen),
         }
         return features, prior | {"linear": _flat(tf.reduce_sum(linear, 1, keepdims=True))}
 
@@ -134,35 +135,53 @@ class Fusion(keras.layers.Layer):
 
 
 def _angles(position_and_day: np.ndarray) -> list[np.ndarray]:
-    """Their cosines are the four seasonal waves, one of latitude, and two of longitude."""
+    """Their cosines are the four seasonal waves, one of latitude, two of longitude, and two that
+    run from -1 at a cell's centre to 1 at its edge."""
     latitude, longitude, day = np.split(position_and_day, 3, 1)
     east = np.radians(longitude)
-    return [day * FREQUENCY[1:] + PHASE[1:], np.radians(2 * latitude), east, east - np.pi / 2]
+    place = [np.radians(2 * latitude), east, east - np.pi / 2, 2 * np.pi * position_and_day[:, :2]]
+    return [day * FREQUENCY[1:] + PHASE[1:], *place]
 
 
 def _differences(poleward: np.ndarray) -> list[np.ndarray]:
-    """Eleven mixtures of the nine points.
+    """Fifteen mixtures of the nine points.
 
-    First each less the centre, mirrored in the south so that poleward is up. Then poleward less
-    equatorward, and east less west.
+    First each less the centre, mirrored in the south so that poleward is up. Then the slopes and
+    the curvatures northward and eastward. Last, poleward less equatorward, and east less west.
     """
     points = np.eye(len(NINE))
     mirrored = points.reshape(3, 3, -1)[::-1].reshape(points.shape)
     around = (points - points[CENTRE]).ravel() + (mirrored - points).ravel() * (1 - poleward) / 2
-    return [around, (points[7] - points[1]) * poleward, points[5] - points[3] + 0 * poleward]
+    north, east = points[7] - points[1], points[5] - points[3]
+    curvatures = points[[7, 5]] + points[[1, 3]] - 2 * points[CENTRE]
+    fixed = np.concatenate([north, east, *curvatures]) + 0 * poleward
+    return [around, fixed, north * poleward, east + 0 * poleward]
 
 
-def _surroundings(surface: Surface, around: tf.Tensor) -> tf.Tensor:
-    """(batch, 3, 3, 4): each field's anomaly and normal, less the centre's; poleward is up."""
+def _surroundings(
+    surface: Surface, around: tf.Tensor, waves: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """(batch, 3, 3, 4): each field's anomaly and normal, less the centre's; poleward is up.
+
+    And (batch, 1, 16), what those miss at the position: slopes times the days for which an eddy
+    has drifted, and curvatures times the share of them that bilinear interpolation flattens.
+    """
+
+    def multipliers(days: np.ndarray, waves: np.ndarray) -> list[np.ndarray]:
+        drift = np.hstack([days / 12, 0 * days])
+        return [drift, drift, (1 + waves[:, 7:]).repeat(4, 1) / 2]
+
     units = np.array([0.5, 0.08, 1.5, 0.15]) * _BOUND
     nine = tf.matmul(around, surface.cells, transpose_b=True)
-    return tf.reshape(_bounded(affine(lambda x: [x[:, :4] / units], nine)), (-1, 3, 3, 4))
+    nine, shape = tf.split(_bounded(affine(lambda x: [x[:, :4] / units], nine)), [len(NINE), 4], 1)
+    by = affine(multipliers, tf.reshape(surface.drift_days, (-1, 1, 2)), waves)
+    return tf.reshape(nine, (-1, 3, 3, 4)), tf.reshape(shape, (-1, 1, 16)) * by
 
 
 def _context(
-    surface: Surface, poleward: tf.Tensor, waves: tf.Tensor, trust: tf.Tensor
+    surface: Surface, poleward: tf.Tensor, waves: tf.Tensor, trust: tf.Tensor, unseen: tf.Tensor
 ) -> tf.Tensor:
-    """(batch, 27): the fields at the position, how far to believe them, season and place."""
+    """(batch, 35): the fields at the position, how far to believe them, season and place."""
 
     def features(
         fields: np.ndarray,
@@ -170,6 +189,7 @@ def _context(
         by_poleward: np.ndarray,
         trust: np.ndarray,
         by_trust: np.ndarray,
+        unseen: np.ndarray,
     ) -> list[np.ndarray]:
         here, normal, log_spread, fitted, wide, sigmas, *belief, sharpness = np.split(fields, 10, 1)
         parts = [
@@ -183,7 +203,9 @@ def _context(
             by_poleward[:, :2],
             waves[:, 4:5],
             trust,
-            by_trust[:, [0, 1, 5, 6, 7]],  # where nothing was measured, longitude must say nothing
+            by_trust[:, [0, 1, 5, 6, 9]],  # where nothing was measured, longitude must say nothing
+            unseen[:, [0, 1, 4, 5]],
+            (unseen[:, 8:12] + unseen[:, 12:]) / 2,
             fitted[:, 1:],
         ]
         return [part / _BOUND for part in parts]
@@ -192,7 +214,8 @@ def _context(
     fields = tf.concat([surface.centre, surface.wide, surface.in_spreads, *belief], 1)
     fields = tf.reshape(fields, (-1, 1, 20))
     by_trust = tf.concat([waves, poleward], 2) * trust
-    return _flat(_bounded(affine(features, fields, waves, waves * poleward, trust, by_trust)))
+    parts = fields, waves, waves * poleward, trust, by_trust, unseen
+    return _flat(_bounded(affine(features, *parts)))
 
 
 def _bounded(share_of_bound: tf.Tensor) -> tf.Tensor:

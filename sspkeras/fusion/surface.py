@@ -45,6 +45,7 @@ class Surface:
         self.cover = total * self.usable
         self.freshness, self.sharpness = tf.split(_decays(times) * self.usable, 2, 2)
 
+        self.drift_days = lag * self.freshness  # how long the pattern has had to move
         filled = (anomaly + (1 - present) * usual) * self.usable
         self.wide = filled @ np.full((SIDE**2, 1), SIDE**-2, np.float32)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 RANK = 16  # of the error covariance
 LEVELS_PER_TOKEN = 3
-WIDTH, HIDDEN, STATE, PATTERNS = 32, 80, 48, 12
+WIDTH, HIDDEN, STATE, PATTERNS = 32, 72, 48, 12
 DROPOUT = 0.15
 
 

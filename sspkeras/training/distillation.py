@@ -18,7 +18,7 @@ from sspkeras.samples import Samples
 from sspkeras.training.data import has_field
 
 TEACHERS = 3
-PER_MEASURED, MOST_IMAGINED = 40, 400_000
+PER_MEASURED, MOST_IMAGINED = 40, 300_000
 SCATTER = (1.0, 1.5)  # degrees north and east, around the measured profiles
 WITH_READING, READING_SCATTER = 0.25, 0.6  # a share; Celsius, of one day about its month
 _ROWS_AT_ONCE = 2000
@@ -43,13 +43,14 @@ def imagine(
         return None
     signature = {name: tf.TensorSpec((None, *shape)) for name, shape in INPUT_SHAPES.items()}
 
-    @tf.function(input_signature=[signature])
-    def ask(inputs: Tensors) -> tuple[tf.Tensor, ...]:
+    @tf.function(input_signature=[signature, tf.TensorSpec((), tf.int32)])
+    def ask(inputs: Tensors, turn: tf.Tensor) -> tuple[tf.Tensor, ...]:
         features, prior = fusion.call(inputs)
         answers, scale = [teacher(features) for teacher in teachers], prior["scale"]
         mean = sum(answer[:, :, 0] for answer in answers) / len(answers)
-        # Factors mean nothing across networks, so the scatter is that of one.
-        alone, factors = independent_error(answers[0][:, :, 1]), answers[0][:, :, 2:]
+        # Factors mean nothing across networks, so the teachers take turns to give the scatter.
+        one = tf.gather(answers, turn % len(answers))
+        alone, factors = independent_error(one[:, :, 1]), one[:, :, 2:]
         expected = prior["history"] + prior["linear"] + mean * scale
         return expected, alone * scale, factors * scale[:, :, None], prior["available"]
 
@@ -63,7 +64,8 @@ def imagine(
         warmer[(random.random(len(part)) > WITH_READING) | (sst.period <= 2)] = np.nan
         samples.surface_temperature[rows] = part.at_position(sst) + warmer
         make_daily(sst, warmer, np.zeros(len(part)))
-        mean, alone, factors, available = (x.numpy() for x in ask(part.inputs(sst)))
+        answer = ask(part.inputs(sst), first // _ROWS_AT_ONCE)
+        mean, alone, factors, available = (x.numpy() for x in answer)
         shared = factors @ random.standard_normal((len(part), factors.shape[2], 1), np.float32)
         expected[rows], at_sea[rows] = mean, available[:, 0] > 0
         drawn[rows] = mean + shared[..., 0] + alone * random.standard_normal(mean.shape, np.float32)
@@ -75,7 +77,8 @@ def _places(training: Samples, random: np.random.Generator) -> Samples:
     """Near measured profiles, at any time that the fields cover up to the last of them."""
     assert training.sst
     count = min(PER_MEASURED * len(training), MOST_IMAGINED)
-    samples = training[random.integers(len(training), size=count)]
+    unlabelled = replace(training, sound_speed=training.sound_speed[:, :0], platform=training.group)
+    samples = unlabelled[random.integers(len(training), size=count)]
     periods = random.choice(np.flatnonzero(training.sst.start <= training.time.max()), count)
     start, end = training.sst.start[periods], training.sst.end[periods]
     samples = replace(

@@ -1,5 +1,6 @@
 """Fitting the core, with early stopping and a checkpoint after every epoch."""
 
+import gc
 import time
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from sspkeras.config import Config
-from sspkeras.fusion.layer import Fusion
+from sspkeras.fusion.layer import Fusion, Tensors
 from sspkeras.fusion.pipeline import Supply, training_batches, validation_batches
 from sspkeras.levels import thickness
 from sspkeras.models.graph import build_core, has_attention
@@ -53,6 +54,8 @@ def fit_core(
     alone = hardware.strategy.num_replicas_in_sync == 1
     with hardware.scope():
         core = build_core(fusion, attention)
+        if imagined is not None:  # there are too many of them to learn by heart
+            core.get_layer("dropout").rate /= 4
         if start:
             core.set_weights(start.get_weights())
         core.compile(
@@ -79,10 +82,11 @@ def fit_core(
             shuffle=False,
             verbose=0,
         )
-    # A mixed-precision graph would convert only with Flex ops.
-    final = core if hardware.precision == "float32" and alone else build_core(fusion, attention)
+    # A new core has no optimiser or traced graphs, and converts without Flex ops, being float32.
+    del core, watcher
+    gc.collect()
+    final = build_core(fusion, attention)
     final.set_weights(checkpoint.best_weights)
-    final.optimizer, final.compiled = None, False  # or Adam's moments would be saved with it
     return final
 
 
@@ -120,7 +124,9 @@ class _Watcher(keras.callbacks.Callback):
             patience,
             on_epoch,
         )
-        self.batches = validation_batches(fusion, split.validation)
+        self.batches = validation_batches(
+            Fusion([fusion.tables], fusion.architecture), split.validation
+        )
         self.started = time.perf_counter()
         depth = split.validation.depth
         loss, metres = build_loss(depth), thickness(depth).astype(np.float32)
@@ -133,6 +139,7 @@ class _Watcher(keras.callbacks.Callback):
 
         self.measure = tf.function(measure, input_signature=self.batches.element_spec)
         self.probe = next(iter(self.batches))[0]
+        self.attention = _attention_by_token(core) if has_attention(core) else None
 
     @property
     def exhausted(self) -> bool:
@@ -148,7 +155,7 @@ class _Watcher(keras.callbacks.Callback):
             "loss": float(logs["loss"]) if logs else None,
             "validation_loss": float(loss),
             "validation_rmse": float(rmse),
-            "attention": self._attention_by_token(),
+            "attention": self.attention and self.attention(self.probe).numpy().round(6).tolist(),
             "seconds": time.perf_counter() - self.started,
         }
         self.started = time.perf_counter()
@@ -159,10 +166,15 @@ class _Watcher(keras.callbacks.Callback):
         self.core.stop_training = self.exhausted
         self.on_epoch(record)
 
-    def _attention_by_token(self) -> list[float] | None:
-        """The share of attention that each depth token receives, over some validation samples."""
-        if not has_attention(self.core):
-            return None
-        tokens = keras.Model(self.core.input, self.core.get_layer("sequence").output)(self.probe)
-        _, scores = self.core.get_layer("attention")(tokens, tokens, return_attention_scores=True)
-        return tf.reduce_mean(tf.cast(scores, tf.float32), (0, 1, 2)).numpy().round(6).tolist()
+
+def _attention_by_token(core: keras.Model) -> Callable[[Tensors], tf.Tensor]:
+    """The share of attention that each depth token receives, over a batch of features."""
+    to_tokens = keras.Model(core.input, core.get_layer("sequence").output)
+
+    @tf.function
+    def shares(features: Tensors) -> tf.Tensor:
+        tokens = to_tokens(features)
+        _, scores = core.get_layer("attention")(tokens, tokens, return_attention_scores=True)
+        return tf.reduce_mean(tf.cast(scores, tf.float64), (0, 1, 2))
+
+    return shares
