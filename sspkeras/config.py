@@ -1,5 +1,6 @@
 """The YAML file that describes a training run."""
 
+from contextlib import suppress
 from datetime import date, datetime
 from difflib import get_close_matches
 from importlib.resources import files
@@ -29,6 +30,7 @@ Quantity = Literal[
     "temperature", "salinity", "sound_speed", "pressure", "depth",
     "latitude", "longitude", "time", "sst", "sea_level",
 ]  # fmt: skip
+_PAPER_TRAINING = {"epochs": 100, "batch_size": 16, "learning_rate": 1e-3}
 _FILE_KEYS = ("profiles", "sst", "sea_level", "atlas")
 
 
@@ -98,6 +100,14 @@ class Config(_Section):
     training: Training = Training()
     report: Report = Report()
     _folder: Path = PrivateAttr(Path())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _papers_defaults(cls, keys: Any) -> Any:
+        with suppress(TypeError, KeyError):  # validation says what is wrong with a section
+            if keys["network"]["architecture"] == "paper":
+                return keys | {"training": _PAPER_TRAINING | (keys.get("training") or {})}
+        return keys
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -67,7 +67,7 @@ def test_the_coast_map(atlas, place, kind):
 def test_a_sea_behind_a_sill_keeps_its_own_water(atlas):
     assert speed(atlas, 21, 38, 2000) > speed(atlas, 12.5, 47, 2000) + 50  # Red Sea, Gulf of Aden
     assert speed(atlas, 58, 20, 100) < 1450  # the Baltic is cold and fresh
-    assert speed(atlas, 8, 120, 1200) > speed(atlas, 8, 120, 1000)  # the Sulu Sea
+    assert speed(atlas, 8, 120, 1200) > speed(atlas, 15, 116, 1200) + 15  # Sulu, South China
 
 
 def test_another_climatology_replaces_the_atlas_only_where_it_has_water(atlas):
@@ -83,8 +83,10 @@ def test_another_climatology_replaces_the_atlas_only_where_it_has_water(atlas):
 
 
 def test_planted_modes_and_a_planted_seasonal_mean_are_recovered(atlas, prior):
-    share = thickness(DEPTH) / thickness(DEPTH).sum()
-    modes = np.array([np.sqrt(2) * np.cos(np.pi * k * DEPTH / 2000) for k in (1, 3, 2)])
+    share = thickness(prior.depth)[: len(DEPTH)]
+    share /= share.sum()
+    waves = np.cos(np.pi * np.outer(DEPTH / 2000, [1, 3, 2]))
+    modes = np.linalg.qr(waves * np.sqrt(share)[:, None])[0].T / np.sqrt(share)
     sizes, surface = np.array([3.0, 1.5, 0.7]), np.exp(-DEPTH / 100)
 
     def departure(day, random):

@@ -37,7 +37,9 @@ class Innovation:
     depth: np.ndarray
     difference: np.ndarray
     levels: np.ndarray  # indices of the model's levels that it speaks for
-    at_levels: np.ndarray
+    observed_depth: np.ndarray  # one for each of those levels, at it or near it
+    observed: np.ndarray  # the difference there
+    weights: np.ndarray  # (observation, level): interpolates a profile to those depths
 
     @classmethod
     def of(
@@ -53,11 +55,13 @@ class Innovation:
             return None
         # A level takes the samples nearest to it: at its own depth, if they span that.
         nearest = ((levels[1:] + levels[:-1]) / 2).searchsorted(depth)
-        observed = np.bincount(nearest).nonzero()[0]
-        top, bottom = (depth[nearest.searchsorted(observed + end) - end] for end in (0, 1))
-        at = np.minimum(np.maximum(levels[observed], top), bottom)
+        held = np.bincount(nearest).nonzero()[0]
+        top, bottom = (depth[nearest.searchsorted(held + end) - end] for end in (0, 1))
+        at = np.minimum(np.maximum(levels[held], top), bottom)
+        index = np.arange(len(levels), dtype=float)
+        weights = np.maximum(1 - abs(np.interp(at, levels, index)[:, None] - index), 0)
         place = event(cast.latitude, cast.longitude, cast.time)
-        return cls(place, depth, difference, observed, np.interp(at, depth, difference))
+        return cls(place, depth, difference, held, at, np.interp(at, depth, difference), weights)
 
 
 @dataclass(frozen=True)
@@ -73,8 +77,8 @@ class Update:
     def add_fine_structure(self, levels: np.ndarray, depth: np.ndarray, speed: np.ndarray) -> None:
         """Add to `speed`, on `depth`, what the closest cast measured between the levels."""
         closest = self.innovations[0]
-        sampled, observed = closest.depth, levels[closest.levels]
-        detail = closest.difference - np.interp(sampled, observed, closest.at_levels)
+        sampled = closest.depth
+        detail = closest.difference - np.interp(sampled, closest.observed_depth, closest.observed)
         # It vanishes at the levels, which the update has already set.
         at_levels = np.interp(levels, sampled, detail, left=0, right=0)
         depth = depth[: depth.searchsorted(levels[min(closest.levels[-1] + 1, len(levels) - 1)])]
@@ -120,26 +124,26 @@ def assimilate(
     innovations = innovations[:MOST_CASTS]
     events = np.array([place, *(one.place for one in innovations)])
     likeness = np.exp(-np.sqrt((events[:, None] - events) ** 2 @ _SCALES)) @ _MIXTURES
-    levels = np.concatenate([one.levels for one in innovations])
-    surprise = np.concatenate([one.at_levels for one in innovations])
+    reading = np.concatenate([one.weights for one in innovations])
+    surprise = np.concatenate([one.observed for one in innovations])
     owner = np.array([n for n, one in enumerate(innovations, 1) for _ in range(len(one.levels))])
     # From the estimate, then from each cast, to each observation.
     shared, fine = likeness.take(owner, 1).transpose(2, 0, 1)
 
     factors, variance = factors.astype(float), np.square(spread, dtype=float)
-    observed = factors.take(levels, 0)
+    observed = reading @ factors
     alone = np.maximum(variance - np.vecdot(factors, factors), 0)
-    together, alone = factors @ observed.T, np.diag(alone).take(levels, 1)
+    together, alone = factors @ observed.T, (reading * alone).T
     towards = together * shared[0] + alone * fine[0]
-    among = together.take(levels, 0) * shared.take(owner, 0)
-    among += alone.take(levels, 0) * fine.take(owner, 0)
-    among.ravel()[:: len(levels) + 1] += INSTRUMENT_ERROR**2
+    among = reading @ together * shared.take(owner, 0)
+    among += reading @ alone * fine.take(owner, 0)
+    among.ravel()[:: len(owner) + 1] += INSTRUMENT_ERROR**2
 
     inverse = np.linalg.inv(among)
     weights = inverse @ surprise
     remaining = np.maximum(variance - np.vecdot(towards @ inverse, towards), 1e-6)
     # A cast that surprises the model more than it should have shows the model to be too sure.
-    remaining *= max((PRIOR_LEVELS + float(surprise @ weights)) / (PRIOR_LEVELS + len(levels)), 1)
+    remaining *= max((PRIOR_LEVELS + float(surprise @ weights)) / (PRIOR_LEVELS + len(owner)), 1)
     seen = observed.T * shared[0]
     left = -seen @ inverse @ seen.T
     left.ravel()[:: len(left) + 1] += 1 + 1e-9
