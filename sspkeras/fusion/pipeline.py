@@ -22,6 +22,7 @@ class Supply:
     samples: Samples
     fold: np.ndarray
     per_epoch: int
+    without_history: float = WITHOUT_HISTORY
 
 
 def training_batches(
@@ -39,7 +40,7 @@ def training_batches(
         dives = dive_depths(len(part), random)
         if fusion.architecture == "paper":
             return _chunk(part, part.inputs(), table, dives)
-        table[random.random(len(part)) < WITHOUT_HISTORY] = fusion.fold_count - 1
+        table[random.random(len(part)) < supply.without_history] = fusion.fold_count - 1
         return _chunk(part, part.inputs(*varied_fields(part, random)), table, dives)
 
     def chunks() -> Iterator[Chunk]:

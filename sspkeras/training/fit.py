@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import keras
@@ -47,6 +48,8 @@ def fit_core(
     keras.utils.set_random_seed(seed)
     steps = max(len(split.training) // settings.batch_size, FEWEST_STEPS)
     supplies = [Supply(split.training, split.fold, steps * settings.batch_size)]
+    if start:  # it would take this region's bias for that of every ocean that the start has seen
+        supplies = [replace(supplies[0], without_history=0)]
     rounds = 1 if imagined is None else 1 + IMAGINED_PER_MEASURED
     if imagined is not None:
         first_table = np.zeros(len(imagined), np.int32)

@@ -5,7 +5,7 @@ from sspkeras.levels import model_levels
 from sspkeras.models.paper import FILTERS, HEADS, parameter_count
 from sspkeras_edge.errors import InputError
 
-RUNTIME_BYTES = 3e9  # TensorFlow, the atlas and the tables
+RUNTIME_BYTES = 4e9  # TensorFlow, the atlas and the tables
 # Float32 copies of each weight. A device holds the weight, its gradient, Adam's two moments and
 # their temporaries; the host also holds the best weights so far, a checkpoint and the export.
 DEVICE_COPIES, HOST_COPIES = 7, 6
