@@ -1,19 +1,19 @@
 """Estimates from files ashore: a point, a list of points or a box. No TensorFlow is imported."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from threading import get_ident
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import xarray as xr
 
+import sspkeras
 from sspkeras.grid import ROWS_PER_BATCH, Grid
-from sspkeras.outputs import describe_variables, profile_dataset
 from sspkeras.parallel import map_chunks
-from sspkeras.sources import Files, SurfaceArchive, open_surface, read_casts
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.estimator import Estimator
 from sspkeras_edge.geo import Box, check_position
@@ -23,9 +23,14 @@ from sspkeras_edge.profile import Cast, Profile
 from sspkeras_edge.stencil import Stencils
 from sspkeras_edge.times import Time
 
+if TYPE_CHECKING:  # xarray takes a second to import, which one point with a typed SST is spared
+    import xarray as xr
+
+    from sspkeras.sources import Files, SurfaceArchive
+
 MOST_VALUES_IN_MEMORY = 500_000_000
 _VALUES_PER_CHUNK = 250_000
-Table = str | Path | Points | xr.Dataset | Any  # or anything else with the three columns
+Table = str | Path | Points | Any  # such as a DataFrame or a Dataset with the three columns
 
 
 class Predictor:
@@ -52,7 +57,7 @@ class Predictor:
             raise InputError(f"{self.estimator.model.path} was trained without sea level")
         given: Any = () if casts is None else casts
         ready = isinstance(given, list | tuple) and all(isinstance(c, Cast) for c in given)
-        self.casts: Sequence[Cast] = given if ready else read_casts(given)
+        self.casts: Sequence[Cast] = given if ready else sspkeras.read_casts(given)
 
     def profile(self, latitude: float, longitude: float, time: Time) -> Profile:
         fields: dict[str, Any] = {"sst": self.sst, "sea_level": self.sea_level}
@@ -62,6 +67,8 @@ class Predictor:
 
     def point(self, latitude: float, longitude: float, time: Time) -> xr.Dataset:
         """`sound_speed(depth)` and the rest. Where there is no answer, it raises `InputError`."""
+        from sspkeras.outputs import profile_dataset
+
         profile = self.profile(latitude, longitude, time)
         return profile_dataset(profile, **self.estimator.model.label).isel(profile=0)
 
@@ -72,6 +79,10 @@ class Predictor:
 
     def box(self, box: Box, time: Time, **spacing: Any) -> xr.Dataset:
         """`sound_speed(time, latitude, longitude, depth)`, spaced as by `Grid.of`."""
+        import xarray as xr
+
+        from sspkeras.outputs import describe_variables
+
         grid = Grid.of(box, time, **spacing)
         rows, axes = self._whole(grid.batches(), len(grid)), vars(grid)
         variables = {
@@ -83,6 +94,8 @@ class Predictor:
 
     def chunks(self, batches: Iterable[Points]) -> Iterator[xr.Dataset]:
         """Estimates in the points' order, a little at a time, so that memory stays flat."""
+        import xarray as xr
+
         model, size = self.estimator.model, max(_VALUES_PER_CHUNK // len(self.depth), 1)
         path = model.path.resolve()
         for batch in batches:
@@ -103,6 +116,10 @@ class Predictor:
         return label | {"simulated": int(label["simulated"])}
 
     def _whole(self, batches: Iterable[Points], count: int) -> xr.Dataset:
+        import xarray as xr
+
+        from sspkeras.outputs import describe_variables
+
         if count * len(self.depth) > MOST_VALUES_IN_MEMORY:
             raise InputError(f"{count:,} profiles are too many to hold; write them with `chunks`")
         return describe_variables(xr.concat(self.chunks(batches), "profile", data_vars="all"))
@@ -110,6 +127,8 @@ class Predictor:
     def _field(self, source: float | Files | None, name: Literal["sst", "sea_level"]) -> Source:
         if source is None or (name == "sst" and isinstance(source, int | float | np.number)):
             return source  # type: ignore[return-value]
+        from sspkeras.sources import open_surface
+
         return _Archive(open_surface(source, name), self.scheduler)  # type: ignore[arg-type]
 
 

@@ -4,6 +4,7 @@ import math
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -48,15 +49,19 @@ class Innovation:
         """None if no sample of the cast can be used."""
         depth, measured = clean_samples(cast)
         difference = measured - np.interp(depth, levels, speed)
-        limit = GROSS_ERROR + GROSS_SPREADS * np.interp(depth, levels, spread)
-        kept = (abs(difference) < limit) & (depth <= levels[-1])
-        depth, difference = depth[kept], difference[kept]
+        if depth.size and not (abs(difference).max() < GROSS_ERROR and depth[-1] <= levels[-1]):
+            limit = GROSS_ERROR + GROSS_SPREADS * np.interp(depth, levels, spread)
+            kept = (abs(difference) < limit) & (depth <= levels[-1])
+            depth, difference = depth[kept], difference[kept]
         if not depth.size:
             return None
         # A level takes the samples nearest to it: at its own depth, if they span that.
         nearest = ((levels[1:] + levels[:-1]) / 2).searchsorted(depth)
         held = np.bincount(nearest).nonzero()[0]
-        top, bottom = (depth[nearest.searchsorted(held + end) - end] for end in (0, 1))
+        top, bottom = (
+            depth[nearest.searchsorted(held)],
+            depth[nearest.searchsorted(held, "right") - 1],
+        )
         at = np.minimum(np.maximum(levels[held], top), bottom)
         index = np.arange(len(levels), dtype=float)
         weights = np.maximum(1 - abs(np.interp(at, levels, index)[:, None] - index), 0)
@@ -103,6 +108,7 @@ class CastIndex:
         return [self.placed[first + i][1] for i in close[squares[close, 1].argsort()].tolist()]
 
 
+@lru_cache(maxsize=8)  # one estimate asks for the same place several times
 def event(latitude: float, longitude: float, time: np.datetime64) -> Event:
     """Earth-centred kilometres, and days. Over a few hundred kilometres a chord is the distance."""
     north, east = math.radians(latitude), math.radians(longitude)
@@ -126,7 +132,7 @@ def assimilate(
     likeness = np.exp(-np.sqrt((events[:, None] - events) ** 2 @ _SCALES)) @ _MIXTURES
     reading = np.concatenate([one.weights for one in innovations])
     surprise = np.concatenate([one.observed for one in innovations])
-    owner = np.array([n for n, one in enumerate(innovations, 1) for _ in range(len(one.levels))])
+    owner = np.arange(1, len(events)).repeat([len(one.levels) for one in innovations])
     # From the estimate, then from each cast, to each observation.
     shared, fine = likeness.take(owner, 1).transpose(2, 0, 1)
 

@@ -37,10 +37,9 @@ def command(
     **settings: Any,
 ) -> None:
     """Estimate sound speed profiles at a point, a list of points, or over a box."""
-    from sspkeras import outputs
+    import sspkeras
     from sspkeras.grid import Grid
     from sspkeras.prediction import Predictor, as_points, batches_of
-    from sspkeras.sources import read_casts
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.geo import Box, parse_position
     from sspkeras_edge.writers import as_table
@@ -51,9 +50,11 @@ def command(
         raise InputError("--at and --box need --time; --points takes its times from the file")
     if until and not box:
         raise InputError("--until goes with --box")
+    if out or not at:  # it brings xarray, which a table of one point doesn't wait for
+        from sspkeras import outputs
     if out:
         outputs.check_output(out, overwrite, many=not at, bottom_depth=bottom_depth)
-    measured = read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
+    measured = sspkeras.read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
     predictor = Predictor(sst=_number_or_files(sst), casts=measured, **settings)
     writing: dict[str, Any] = {"bottom_depth": bottom_depth, "overwrite": overwrite}
     tally: Counter[str] = Counter()
