@@ -30,7 +30,7 @@ def pipeline_and_step() -> None:
     from sspkeras.training.data import read_split
     from sspkeras.training.folds import fold_tables, starting_history
 
-    atlas, steps = built_in_atlas(), 1000
+    atlas, steps = built_in_atlas(), 2000
     split = read_split(load_config("demo"), atlas)
     start = starting_history(atlas, split.training.depth, "compact")
     fusion = Fusion(fold_tables(start, atlas, split.training, split.fold), "compact")

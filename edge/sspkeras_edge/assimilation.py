@@ -85,9 +85,9 @@ class Update:
         sampled = closest.depth
         detail = closest.difference - np.interp(sampled, closest.observed_depth, closest.observed)
         # It vanishes at the levels, which the update has already set.
-        at_levels = np.interp(levels, sampled, detail, left=0, right=0)
+        at_levels = np.interp(levels, sampled, detail, 0, 0)
         depth = depth[: depth.searchsorted(levels[min(closest.levels[-1] + 1, len(levels) - 1)])]
-        between = np.interp(depth, sampled, detail, left=0, right=0)
+        between = np.interp(depth, sampled, detail, 0, 0)
         speed[: len(depth)] += self.closeness * (between - np.interp(depth, levels, at_levels))
 
 
@@ -130,29 +130,31 @@ def assimilate(
     innovations = innovations[:MOST_CASTS]
     events = np.array([place, *(one.place for one in innovations)])
     likeness = np.exp(-np.sqrt((events[:, None] - events) ** 2 @ _SCALES)) @ _MIXTURES
-    reading = np.concatenate([one.weights for one in innovations])
-    surprise = np.concatenate([one.observed for one in innovations])
+    reading, surprise = innovations[0].weights, innovations[0].observed
+    for one in innovations[1:]:
+        reading, surprise = np.vstack([reading, one.weights]), np.append(surprise, one.observed)
     owner = np.arange(1, len(events)).repeat([len(one.levels) for one in innovations])
     # From the estimate, then from each cast, to each observation.
     shared, fine = likeness.take(owner, 1).transpose(2, 0, 1)
 
     factors, variance = factors.astype(float), np.square(spread, dtype=float)
-    observed = reading @ factors
+    # On arrays this small, `dot` is quicker than `@`.
+    observed = reading.dot(factors)
     alone = np.maximum(variance - np.vecdot(factors, factors), 0)
-    together, alone = factors @ observed.T, (reading * alone).T
+    together, alone = factors.dot(observed.T), (reading * alone).T
     towards = together * shared[0] + alone * fine[0]
-    among = reading @ together * shared.take(owner, 0)
-    among += reading @ alone * fine.take(owner, 0)
+    among = reading.dot(together) * shared.take(owner, 0)
+    among += reading.dot(alone) * fine.take(owner, 0)
     among.ravel()[:: len(owner) + 1] += INSTRUMENT_ERROR**2
 
     inverse = np.linalg.inv(among)
-    weights = inverse @ surprise
-    remaining = np.maximum(variance - np.vecdot(towards @ inverse, towards), 1e-6)
+    weights = inverse.dot(surprise)
+    remaining = np.maximum(variance - np.vecdot(towards.dot(inverse), towards), 1e-6)
     # A cast that surprises the model more than it should have shows the model to be too sure.
-    remaining *= max((PRIOR_LEVELS + float(surprise @ weights)) / (PRIOR_LEVELS + len(owner)), 1)
+    remaining *= max((PRIOR_LEVELS + float(surprise.dot(weights))) / (PRIOR_LEVELS + len(owner)), 1)
     seen = observed.T * shared[0]
-    left = -seen @ inverse @ seen.T
+    left = -seen.dot(inverse).dot(seen.T)
     left.ravel()[:: len(left) + 1] += 1 + 1e-9
-    factors = factors @ np.linalg.cholesky(left)
+    factors = factors.dot(np.linalg.cholesky(left))
     factors *= np.sqrt(remaining / np.maximum(np.vecdot(factors, factors), remaining))[:, None]
-    return Update(towards @ weights, np.sqrt(remaining), factors, innovations, fine[0, 0])
+    return Update(towards.dot(weights), np.sqrt(remaining), factors, innovations, fine[0, 0])

@@ -14,7 +14,7 @@ def clean_samples(cast: Cast) -> tuple[np.ndarray, np.ndarray]:
     depth, speed = np.asarray(cast.depth, float), np.asarray(cast.sound_speed, float)
     kept = (depth >= 0) & (depth < 12000) & (speed >= SPEED_RANGE[0]) & (speed <= SPEED_RANGE[1])
     depth, speed = depth[kept], speed[kept]
-    if len(depth) > 1 and depth.min() < SPLASH_DEPTH:
+    if len(depth) > 1 and depth[depth.argmin()] < SPLASH_DEPTH:
         below = speed[(depth >= SPLASH_DEPTH) & (depth <= 10)]
         if below.size:
             kept = (depth >= SPLASH_DEPTH) | (abs(speed - _median(below)) < SPLASH)

@@ -98,4 +98,5 @@ def _fused(
         dived = measured * tf.cast(depth <= chunk["dive"][:, None], tf.float32)
         return features, tf.stack([*departures, prior["scale"], measured, dived], 2)
 
-    return tf.data.Dataset.from_generator(chunks, output_signature=signature).map(fuse)
+    # The next chunk is drawn while this one is fused.
+    return tf.data.Dataset.from_generator(chunks, output_signature=signature).prefetch(1).map(fuse)
