@@ -164,3 +164,8 @@ def test_a_sharp_thermocline_is_not_taken_for_a_spike(step_at):
     depth = np.arange(5.0, 105, 5)
     speed = 1535 - 20 / (1 + np.exp(step_at - 0.5 - np.arange(20)) ** 2)
     assert len(clean_samples(Cast(*HERE, WHEN, depth, speed))[0]) >= 19
+
+
+def test_a_far_apart_sample_is_not_taken_for_a_spike():
+    depth, speed = np.array([1.0, 2, 5, 20, 50]), np.array([1543.6, 1543.6, 1543.5, 1543.1, 1535])
+    assert clean_samples(Cast(*HERE, WHEN, depth, speed))[0].tolist() == depth.tolist()

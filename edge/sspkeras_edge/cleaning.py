@@ -5,6 +5,8 @@ import numpy as np
 from sspkeras_edge.profile import SPEED_RANGE, Cast
 
 SPIKE = 1.5  # m/s from the neighbours' median, beyond what the local gradient explains
+# m/s for each metre to the next sample: water turns gently, but a cast may end in a thermocline.
+GENTLE, STEEP = 0.2, 1.0
 SPLASH_DEPTH, SPLASH = 1.0, 10.0  # a reading this shallow (m), this far (m/s) from the next metres
 _WINDOW = np.arange(-2, 3)
 
@@ -28,7 +30,11 @@ def clean_samples(cast: Cast) -> tuple[np.ndarray, np.ndarray]:
     centre = np.minimum(np.maximum(np.arange(len(depth)), 2), len(depth) - 3)
     windows = speed[centre[:, None] + _WINDOW]
     gradient = np.sort(abs(windows[:, 1:] - windows[:, :-1]))[:, 1]
-    kept = abs(speed - np.sort(windows)[:, 2]) <= SPIKE + 4 * gradient
+    gap = np.diff(depth)
+    room = np.concatenate(
+        [STEEP * gap[:1], GENTLE * np.minimum(gap[1:], gap[:-1]), STEEP * gap[-1:]]
+    )
+    kept = abs(speed - np.sort(windows)[:, 2]) <= SPIKE + 4 * gradient + room
     return depth[kept], speed[kept]
 
 
