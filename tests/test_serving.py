@@ -40,11 +40,11 @@ def paper_run(tmp_path_factory):
     """The paper's network, trained in mixed precision on a simulated ocean."""
     config = Config(
         simulate=True,
-        box=[32, 36, 153, 157],
+        box=[16, 30, 152, 168],
         years=[2015, 2018],
         network={"architecture": "paper"},
         depth={"max": 1000, "step": 100},
-        training={"epochs": 1, "learning_rate": 1e-3, "precision": "mixed_bfloat16"},
+        training={"epochs": 2, "batch_size": 128, "precision": "mixed_bfloat16"},
     )
     return train(config, tmp_path_factory.mktemp("paper") / "run", quiet=True)
 

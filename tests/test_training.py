@@ -16,7 +16,7 @@ from sspkeras.simulation import write_simulated_ocean
 from sspkeras_edge import Estimator, InputError
 from sspkeras_edge.geo import Box
 
-SETTINGS = {"profiles": "GDCSM_*.nc", "sst": "sst.nc", "box": [20, 24, 158, 162]}
+SETTINGS = {"profiles": "GDCSM_*.nc", "sst": "sst.nc", "box": [16, 30, 152, 168]}
 TRAIN = [sys.executable, "-c", "from sspkeras.cli import main; main()", "train"]
 
 
@@ -37,7 +37,7 @@ def config(data, name, **settings):
 @pytest.fixture(scope="module")
 def resumed(data):
     """A run that was killed during training, then started again: its folder and what it printed."""
-    training = {"epochs": 3, "teachers": 1, "batch_size": 32}
+    training = {"epochs": 3, "teachers": 1, "batch_size": 256}
     command = [*TRAIN, config(data, "run", training=training), "--out", data / "run"]
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
