@@ -13,6 +13,7 @@ import pytest
 from sspkeras.config import Config
 from sspkeras.fusion.layer import Fusion
 from sspkeras.history.atlas import built_in_atlas
+from sspkeras.models.decoder import Decoder
 from sspkeras.models.graph import assemble, build_core, runner
 from sspkeras.models.loss import _after_dive
 from sspkeras.models.paper import parameter_count
@@ -155,6 +156,18 @@ def test_the_papers_network_has_its_layout_and_a_calibrated_spread(paper):
     answer = runner(model)(split.validation.inputs())
     z = abs(answer["sound_speed"] - split.validation.sound_speed) / answer["sound_speed_std"]
     assert np.mean(z[np.isfinite(z)] < 1.645) == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_model_of_calm_water_is_not_as_sure_of_other_oceans(paper):
+    (core, _), (_, folded, split) = paper, prepared("paper")
+    fusion, depth = Fusion([folded.tables], "paper"), split.validation.depth
+    inputs = split.validation.inputs()
+    answers = runner(assemble(fusion, core, Decoder(depth)))(inputs)["sound_speed"]
+    calm = replace(split, validation=replace(split.validation, sound_speed=answers + 0.05))
+    run = runner(assemble(fusion, core, calibrated_decoder(fusion, core, calm, pretrained=False)))
+    here, far = (run(inputs | {"longitude": inputs["longitude"] - west}) for west in (0, 210))
+    assert np.median(here["sound_speed_std"][:, 3]) < 0.2
+    assert np.median(far["sound_speed_std"][:, 3]) > 1
 
 
 def test_a_network_too_large_is_refused_with_a_step_that_fits():

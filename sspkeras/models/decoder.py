@@ -23,7 +23,10 @@ DOUBTED, IGNORED = 4.5, 7.5
 
 @keras.saving.register_keras_serializable("sspkeras")
 class Decoder(keras.layers.Layer):
-    """`spread` (by level) and `gain` come from validation. Levels below `trained` had no label."""
+    """`spread` (by level) and `gain` come from validation. Levels below `trained` had no label.
+
+    `far_spread` widens the spread further, by level, far from every training profile.
+    """
 
     def __init__(
         self,
@@ -31,16 +34,19 @@ class Decoder(keras.layers.Layer):
         trained: int | None = None,
         spread: Sequence[float] | None = None,
         gain: float = 1.0,
+        far_spread: Sequence[float] | None = None,
         **options: Any,
     ) -> None:
         super().__init__(**{"name": "decoder", **options, "dtype": "float32"})
         self.depth = np.array(depth, np.float32)
         self.trained = trained or len(depth)
-        self.spread = np.array(spread if spread is not None else np.ones(len(depth)), np.float32)
+        self.spread, self.far_spread = (
+            np.array(factors or np.ones(len(depth)), np.float32) for factors in (spread, far_spread)
+        )
         self.gain = gain
 
     def get_config(self) -> dict[str, Any]:
-        lists = {"depth": self.depth.tolist(), "spread": self.spread.tolist()}
+        lists = {name: getattr(self, name).tolist() for name in ("depth", "spread", "far_spread")}
         return {"name": self.name, "trained": self.trained, "gain": self.gain, **lists}
 
     def call(self, departure: tf.Tensor, prior: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
@@ -52,11 +58,12 @@ class Decoder(keras.layers.Layer):
 
         far = tf.maximum(affine(lambda trust: [1 - trust / FULL_TRUST], row["trust"]), row["shelf"])
         kept_far = KEPT_FAR + (KEPT_FAR_AT_SURFACE - KEPT_FAR) * np.exp(-self.depth / SURFACE_LAYER)
+        wider_far = (1 + WIDER_FAR) * self.far_spread - 1
         kept, kept_at_depth, wider = affine_parts(
             lambda far, shelf: [
                 self.gain * (1 - far * (1 - kept_far)),
                 self.gain * (1 - far * (1 - KEPT_FAR)),
-                (1 + WIDER_FAR * far + WIDER_ON_SHELF * shelf) * self.spread,
+                (1 + wider_far * far + WIDER_ON_SHELF * shelf) * self.spread,
             ],
             far,
             row["shelf"],

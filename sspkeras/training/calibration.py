@@ -5,16 +5,19 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from sspkeras.fusion.layer import Fusion
-from sspkeras.levels import thickness
+from sspkeras.levels import thickness, typical_spread
 from sspkeras.models.decoder import Decoder
 from sspkeras.models.graph import assemble, runner
 from sspkeras.samples import Samples
 from sspkeras.training.data import Split
-from sspkeras_edge.stencil import Stencils
+from sspkeras_edge.stencil import Stencils, model_inputs
 
 Z_90 = 1.645
 PRIOR_PROFILES = 30  # with fewer validation profiles than this, the spread can only widen
 MOST_PROFILES = 10_000
+# At these depths, the least median spread over the globe, as a share of the typical one. Models
+# calibrated on several oceans come just above it.
+LEAST_SPREAD = (0, 100), (0.45, 0.55)
 
 
 def calibrated_decoder(
@@ -34,7 +37,18 @@ def calibrated_decoder(
     gain = _gain(measured - history, output["sound_speed"] - history, depth, len(samples))
     output = answer(gain) if gain < 1 else output
     z = abs(measured - output["sound_speed"]) / output["sound_speed_std"]
-    return Decoder(depth, trained, _spread(z, len(samples)).tolist(), gain)
+    spread = _spread(z, len(samples)).tolist()
+    far_spread = _far_spread(assemble(fusion, core, Decoder(depth, trained, spread, gain)), depth)
+    return Decoder(depth, trained, spread, gain, far_spread.tolist())
+
+
+def _far_spread(model: keras.Model, depth: np.ndarray) -> np.ndarray:
+    """A network that has seen only calm water must not take the whole ocean to be as calm."""
+    latitude, longitude = np.mgrid[-55.0:60:10, -175:180:20].reshape(2, -1)
+    time, no_field = np.full(len(latitude), np.datetime64(0, "s")), Stencils.missing(len(latitude))
+    answer = runner(model)(model_inputs(latitude, longitude, time, no_field, no_field))
+    least = np.interp(depth, *LEAST_SPREAD) * typical_spread(depth)
+    return np.maximum(least / np.nanmedian(answer["sound_speed_std"], 0), 1)
 
 
 def _with_and_without_sea_level(samples: Samples) -> tuple[dict[str, np.ndarray], np.ndarray]:
