@@ -1,25 +1,17 @@
 """Importing TensorFlow without its start-up chatter, which would bury one-line errors."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
+
+from sspkeras_edge.quiet import no_standard_error
 
 
 @contextmanager
 def silenced() -> Iterator[None]:
     """Drop what is printed meanwhile, by C++ too, which no Python setting reaches."""
-    sys.stderr.flush()
-    kept = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            sys.stderr.flush()
-            os.dup2(kept, 2)
-            os.close(kept)
+    with no_standard_error() as nowhere, redirect_stdout(nowhere):
+        yield
 
 
 def import_tensorflow() -> None:

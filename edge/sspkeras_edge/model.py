@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import sys
 import threading
 import zipfile
@@ -15,6 +14,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
+from sspkeras_edge.quiet import no_standard_error
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent / "data" / "global.tflite"
@@ -53,12 +53,8 @@ def _allocate_quietly(interpreter: Interpreter) -> None:
         if _started.is_set() or sys.stderr is None:
             interpreter.allocate_tensors()
             return
-        with os.fdopen(os.dup(2), "w") as kept, Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            try:
-                interpreter.allocate_tensors()
-            finally:
-                os.dup2(kept.fileno(), 2)
+        with no_standard_error():
+            interpreter.allocate_tensors()
         _started.set()
 
 
