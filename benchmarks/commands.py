@@ -15,7 +15,7 @@ import sspkeras
 from sspkeras.history.atlas import LATITUDES, LONGITUDES, built_in_atlas
 from sspkeras.sources import open_surface
 from sspkeras_edge import Model
-from sspkeras_edge.stencil import Stencils, model_inputs
+from sspkeras_edge.inference.stencil import Stencils, model_inputs
 
 DAYS = pd.date_range("2026-08-01T12:00", periods=10)
 AT = ["--at", "24.5,162.5", "--time", "2026-08-02"]

@@ -18,7 +18,7 @@ import numpy as np
 
 from sspkeras import export_model
 from sspkeras.export.choices import PRECISIONS, STEPS
-from sspkeras_edge.model import Model
+from sspkeras_edge.inference.model import Model
 
 PAPER_BOX, BUOY_BOX = "5.5,45.5,150.5,170.5", "30,40,150,160"
 RETRAINED = [

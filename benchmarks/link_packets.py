@@ -14,7 +14,7 @@ from sspkeras.link import fit_packet
 from sspkeras.link.packing import TARGET_ERROR
 from sspkeras.sources import open_surface
 from sspkeras_edge.geo import GLOBE
-from sspkeras_edge.packet import STEPS, cut_square, decode
+from sspkeras_edge.link.packet import STEPS, cut_square, decode
 from sspkeras_edge.times import parse_time
 
 OVERHEAD = 11  # deflate gets the same header and checksum

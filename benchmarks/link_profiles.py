@@ -15,9 +15,9 @@ from sspkeras.link import fit_packet
 from sspkeras.sources import open_surface
 from sspkeras_edge import seawater
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.estimator import Estimator
 from sspkeras_edge.geo import GLOBE
-from sspkeras_edge.inbox import Inbox
+from sspkeras_edge.inference.estimator import Estimator
+from sspkeras_edge.store.inbox import Inbox
 
 METRES = np.arange(5.0, 951.0)
 PACKETS = {"50 bytes, default side": None, "50 bytes, 10 x 10": 10}

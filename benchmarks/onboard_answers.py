@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.estimator import Estimator
-from sspkeras_edge.inbox import Inbox
-from sspkeras_edge.packet import Header, Packet, Period, decode, encode
+from sspkeras_edge.inference.estimator import Estimator
+from sspkeras_edge.inference.selftest import selftest
+from sspkeras_edge.link.packet import Header, Packet, Period, decode, encode
 from sspkeras_edge.profile import Cast
-from sspkeras_edge.selftest import selftest
+from sspkeras_edge.store.inbox import Inbox
 
 TOLERANCE = 0.02
 

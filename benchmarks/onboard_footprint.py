@@ -17,10 +17,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sspkeras_edge.inbox import MOST_PACKETS, Inbox
-from sspkeras_edge.install import install_model
-from sspkeras_edge.model import BUILT_IN
-from sspkeras_edge.packet import Header, Packet, Period, encode
+from sspkeras_edge.inference.model import BUILT_IN
+from sspkeras_edge.link.packet import Header, Packet, Period, encode
+from sspkeras_edge.store.inbox import MOST_PACKETS, Inbox
+from sspkeras_edge.store.install import install_model
 
 EDGE = Path(__file__).parents[1] / "edge"
 PLACE = ["--at", "-20.3,80.4", "--time", "2023-03-06"]

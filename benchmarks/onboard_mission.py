@@ -20,8 +20,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspkeras_edge.nmea import Fix
-from sspkeras_edge.packet import Header, Packet, Period, encode
+from sspkeras_edge.link.nmea import Fix
+from sspkeras_edge.link.packet import Header, Packet, Period, encode
 from sspkeras_edge.service.onboard import Onboard
 from sspkeras_edge.service.settings import Settings
 

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from sspkeras.config import load_config
+from sspkeras.dataset.simulation import write_simulated_ocean
 from sspkeras.history.atlas import built_in_atlas
-from sspkeras.simulation import write_simulated_ocean
 
 AREA = load_config("demo").area
 HISTORY_YEARS = 3  # for each year scored, as in the demo

@@ -17,7 +17,7 @@ import xarray as xr
 from sspkeras import evaluate
 from sspkeras.evaluation.bootstrap import Bootstrap
 from sspkeras.evaluation.cases import METHODS, NETWORK
-from sspkeras_edge.model import Model
+from sspkeras_edge.inference.model import Model
 
 BAND = "5-950"
 RIVALS = ("seof_r", "history", "mean", "sitp", "atlas")

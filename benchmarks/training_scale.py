@@ -22,13 +22,13 @@ BOXES = {"the paper's box": [5.5, 45.5, 150.5, 170.5], "ten times": [-40.5, 40.5
 
 def pipeline_and_step() -> None:
     import_tensorflow()
+    from sspkeras.dataset.folds import fold_tables, starting_history
+    from sspkeras.dataset.splits import read_split
     from sspkeras.fusion.layer import Fusion
-    from sspkeras.fusion.pipeline import Supply, training_batches
     from sspkeras.history.atlas import built_in_atlas
     from sspkeras.models.graph import build_core
     from sspkeras.models.loss import build_loss
-    from sspkeras.training.data import read_split
-    from sspkeras.training.folds import fold_tables, starting_history
+    from sspkeras.training.pipeline import Supply, training_batches
 
     atlas, steps = built_in_atlas(), 2000
     split = read_split(load_config("demo"), atlas)

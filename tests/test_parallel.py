@@ -10,7 +10,8 @@ from distributed import Client, LocalCluster
 from made_up_sea import saved, sst_field
 from sspkeras import parallel
 from sspkeras.parallel import map_chunks
-from sspkeras.sources import open_surface, surface
+from sspkeras.sources import open_surface
+from sspkeras.sources.surface import archive as surface
 from sspkeras_edge.errors import InputError
 
 

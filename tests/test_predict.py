@@ -12,7 +12,7 @@ import sspkeras
 import sspkeras_edge.cli
 from sspkeras import prediction
 from sspkeras.cli import main
-from sspkeras_edge.model import BUILT_IN
+from sspkeras_edge.inference.model import BUILT_IN
 
 POINT = ["--at", "-20.3,80.4", "--time", "2026-02-01T06:00"]
 POINTS = """time,latitude,longitude

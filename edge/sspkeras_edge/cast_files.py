@@ -8,10 +8,10 @@ import numpy as np
 
 from sspkeras_edge import seawater
 from sspkeras_edge.geo import check_position, distance_km, wrap_longitude
-from sspkeras_edge.grouping import LEAP_KM, PAUSE_SECONDS, downward, group_rows
 from sspkeras_edge.profile import Cast
-from sspkeras_edge.sonar_files import NOT_MEASURED, is_sonar_file, read_sections
-from sspkeras_edge.table import Table, read_text
+from sspkeras_edge.reading.grouping import LEAP_KM, PAUSE_SECONDS, downward, group_rows
+from sspkeras_edge.reading.sonar_files import NOT_MEASURED, is_sonar_file, read_sections
+from sspkeras_edge.reading.table import Table, read_text
 from sspkeras_edge.times import Time, parse_time
 from sspkeras_edge.unsuitable import Unsuitable
 from sspkeras_edge.writers.estimate import MARK

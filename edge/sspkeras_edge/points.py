@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sspkeras_edge.table import Table
+from sspkeras_edge.reading.table import Table
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Score a model on measured profiles, beside the atlas and other rivals."""
     from sspkeras.evaluation.api import evaluate
-    from sspkeras.evaluation.terminal import print_summary
+    from sspkeras.evaluation.report.terminal import print_summary
     from sspkeras_edge.geo import Box, parse_position
 
     evaluation = evaluate(

@@ -36,8 +36,8 @@ def command(
     from rich.progress import track
 
     from sspkeras.config import load_config
-    from sspkeras.sources.fetching import Fetcher, folder_for
-    from sspkeras.sources.providers import addresses_with
+    from sspkeras.sources.fetch.fetcher import Fetcher, folder_for
+    from sspkeras.sources.fetch.providers import addresses_with
     from sspkeras_edge.errors import InputError
 
     console = Console(stderr=True)

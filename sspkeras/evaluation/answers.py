@@ -7,9 +7,9 @@ import numpy as np
 
 from sspkeras.evaluation.cases import NETWORK, Cases, Estimate
 from sspkeras.history.atlas import Atlas
+from sspkeras_edge.inference.extension import to_depth
+from sspkeras_edge.inference.stencil import SST_RANGE, Stencils
 from sspkeras_edge.profile import Profile, Status
-from sspkeras_edge.stencil import SST_RANGE, Stencils
-from sspkeras_edge.writers.extension import to_depth
 
 Arrays = dict[str, np.ndarray]
 _KEPT = ("sound_speed", "sound_speed_std", "deep_sound_speed", "status")

@@ -7,27 +7,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sspkeras.dataset.simulation import LABEL
+from sspkeras.dataset.splits import to_samples
 from sspkeras.evaluation.answers import Network, model_estimates
 from sspkeras.evaluation.cases import Cases, is_matched
-from sspkeras.evaluation.folder import ReportFolder
 from sspkeras.evaluation.metrics import Evaluation, evaluation_of
-from sspkeras.evaluation.page import report_files
-from sspkeras.evaluation.rivals import rival_estimates
+from sspkeras.evaluation.report.folder import ReportFolder
+from sspkeras.evaluation.report.page import report_files
+from sspkeras.evaluation.rivals.estimates import rival_estimates
+from sspkeras.evaluation.rivals.seof import BLOCK, REACH
 from sspkeras.evaluation.scoring import scoring_depths
-from sspkeras.evaluation.seof import BLOCK, REACH
 from sspkeras.evaluation.tables import Position, Record
 from sspkeras.history.atlas import UNAVAILABLE, built_in_atlas
 from sspkeras.levels import model_levels
-from sspkeras.simulation import LABEL
-from sspkeras.sources import Files, SurfaceArchive, open_surface, read_profiles, text_casts
+from sspkeras.sources import Files, SurfaceArchive, open_surface, read_profiles
 from sspkeras.sources.inputs import NETCDF_ENDINGS, Source, expand, is_netcdf, label
-from sspkeras.sources.netcdf import opened
-from sspkeras.training.data import to_samples
+from sspkeras.sources.netcdf.opening import opened
+from sspkeras.sources.profiles import text_casts
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position
-from sspkeras_edge.model import Model
+from sspkeras_edge.inference.model import Model
+from sspkeras_edge.inference.stencil import Stencils
 from sspkeras_edge.profile import Status
-from sspkeras_edge.stencil import Stencils
 from sspkeras_edge.times import DAY, Time, parse_time
 
 _NAMED_FILES = 12

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.splits import MATCHED_DAYS
 from sspkeras.history.atlas import Atlas
-from sspkeras.samples import Samples
-from sspkeras.training.data import MATCHED_DAYS
-from sspkeras_edge.stencil import Stencils
+from sspkeras_edge.inference.stencil import Stencils
 from sspkeras_edge.times import day_of_year
 
 NETWORK = "network"

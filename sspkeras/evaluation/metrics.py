@@ -9,13 +9,13 @@ import numpy as np
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
+from sspkeras.dataset.samples import Samples
 from sspkeras.evaluation import tables, views
 from sspkeras.evaluation.bootstrap import RESAMPLES, Bootstrap
 from sspkeras.evaluation.cases import Cases, Estimate
 from sspkeras.evaluation.scoring import Scores, score
 from sspkeras.evaluation.tables import Position, Record
 from sspkeras.evaluation.verdict import verdict
-from sspkeras.samples import Samples
 from sspkeras_edge.profile import Status
 
 FORMAT_VERSION = 1

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from sspkeras.dataset.samples import Samples
 from sspkeras.evaluation.cases import NETWORK, Estimate
 from sspkeras.levels import DEEPEST, interpolation, model_levels, resample
-from sspkeras.samples import Samples
 from sspkeras_edge.acoustics import depth_error
 
 WHOLE, BELOW = "whole", "below"

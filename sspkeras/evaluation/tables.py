@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from sspkeras.dataset.samples import Samples
 from sspkeras.evaluation.bootstrap import Bootstrap
 from sspkeras.evaluation.cases import IN_WATER, METHODS, NETWORK, Estimate
 from sspkeras.evaluation.scoring import Scores, mean_of
 from sspkeras.history.atlas import cell_of
 from sspkeras.history.filling import COLUMNS
-from sspkeras.samples import Samples
 from sspkeras_edge.acoustics import OUTER_BEAM
 from sspkeras_edge.geo import wrap_longitude
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from sspkeras.dataset.samples import Samples
 from sspkeras.evaluation.cases import NETWORK, Cases
 from sspkeras.evaluation.scoring import Scores
 from sspkeras.evaluation.tables import Record, box_centres, box_numbers
-from sspkeras.samples import Samples
 from sspkeras_edge.geo import wrap_longitude
 
 EXAMPLES = {"Good": 0.1, "Typical": 0.5, "Poor": 0.9, "Worst": 1.0}  # quantiles of the error

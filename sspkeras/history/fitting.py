@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sspkeras.dataset.samples import Samples
 from sspkeras.history.atlas import Atlas, cell_of
 from sspkeras.history.eofs import local_eofs
 from sspkeras.history.filling import COLUMNS, ROWS
@@ -13,7 +14,6 @@ from sspkeras.history.prior import unresolved_height
 from sspkeras.history.seasons import harmonics
 from sspkeras.history.surface import Normal
 from sspkeras.levels import interpolation, resample, typical_spread
-from sspkeras.samples import Samples
 from sspkeras_edge.times import day_of_year
 
 WIDE, NEAR, LOCAL = 6.0, 3.0, 1.0  # kernel scales, in degrees

@@ -13,7 +13,8 @@ from sspkeras.sources import open_surface
 from sspkeras.sources.inputs import Files
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position, wrap_longitude
-from sspkeras_edge.packet import (
+from sspkeras_edge.inference.stencil import OLDEST_DAYS, SIDE, SurfaceGrid
+from sspkeras_edge.link.packet import (
     MOST_BYTES,
     MOST_CELLS,
     SCALES,
@@ -25,7 +26,6 @@ from sspkeras_edge.packet import (
     decode,
     encode,
 )
-from sspkeras_edge.stencil import OLDEST_DAYS, SIDE, SurfaceGrid
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
 
 TARGET_ERROR = 0.10  # degrees Celsius, RMS

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from sspkeras.fusion.affine import affine, affine_parts
 from sspkeras.models.loss import independent_error
+from sspkeras_edge.inference.stencil import STALE_DAYS
 from sspkeras_edge.profile import Status
-from sspkeras_edge.stencil import STALE_DAYS
 
 # The guard. Far from every training profile, this share of the correction is kept; more at the
 # surface, which SST measures almost directly.

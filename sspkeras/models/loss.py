@@ -23,7 +23,7 @@ def independent_error(raw: Any) -> Any:
 
 
 def build_loss(depth: np.ndarray) -> Callable[[Any, Any], Any]:
-    """The loss for the targets that `sspkeras.fusion.pipeline` makes.
+    """The loss for the targets that `sspkeras.training.pipeline` makes.
 
     A core that gives only a correction gets the RMSE in m/s, as in the paper. One that also gives
     a covariance is scored before and after it is shown the `dived` levels, as it will be used.

@@ -2,7 +2,7 @@
 
 from sspkeras.sources.atlas import read_atlas
 from sspkeras.sources.inputs import Files
-from sspkeras.sources.profiles import read_casts, read_profiles
-from sspkeras.sources.surface import SurfaceArchive, open_surface
+from sspkeras.sources.profiles.api import read_casts, read_profiles
+from sspkeras.sources.surface.archive import SurfaceArchive, open_surface
 
 __all__ = ["Files", "SurfaceArchive", "open_surface", "read_atlas", "read_casts", "read_profiles"]

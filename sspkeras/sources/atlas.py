@@ -7,15 +7,15 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.sources.inputs import NETCDF_ENDINGS, Files, expand, label
-from sspkeras.sources.netcdf import opened
-from sspkeras.sources.periods import times_of
-from sspkeras.sources.regrid import Cells, Regridder
-from sspkeras.sources.samples import TEMPERATURE_RANGE, in_situ, within
-from sspkeras.sources.variables import Contents, Measure, attribute
+from sspkeras.sources.netcdf.opening import opened
+from sspkeras.sources.netcdf.periods import times_of
+from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
+from sspkeras.sources.profiles.samples import TEMPERATURE_RANGE, in_situ, within
+from sspkeras.sources.surface.regrid import Cells, Regridder
 from sspkeras_edge import seawater
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import GLOBE
-from sspkeras_edge.grouping import downward
+from sspkeras_edge.reading.grouping import downward
 from sspkeras_edge.unsuitable import Unsuitable
 
 _RANGES = {"temperature": TEMPERATURE_RANGE, "salinity": (0.0, 45.0)}

@@ -4,13 +4,13 @@ import keras
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.splits import Split
 from sspkeras.fusion.layer import Fusion
 from sspkeras.levels import thickness, typical_spread
 from sspkeras.models.decoder import Decoder
 from sspkeras.models.graph import assemble, runner
-from sspkeras.samples import Samples
-from sspkeras.training.data import Split
-from sspkeras_edge.stencil import Stencils, model_inputs
+from sspkeras_edge.inference.stencil import Stencils, model_inputs
 
 Z_90 = 1.645
 PRIOR_PROFILES = 30  # with fewer validation profiles than this, the spread can only widen

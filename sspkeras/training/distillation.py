@@ -11,11 +11,11 @@ import numpy as np
 import tensorflow as tf
 
 from sspkeras.config import Config
+from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.splits import has_field
 from sspkeras.fusion.layer import INPUT_SHAPES, Fusion, Tensors
-from sspkeras.fusion.variation import make_daily
 from sspkeras.models.loss import independent_error
-from sspkeras.samples import Samples
-from sspkeras.training.data import has_field
+from sspkeras.training.variation import make_daily
 
 TEACHERS = 3
 PER_MEASURED, MOST_IMAGINED = 40, 300_000

@@ -11,15 +11,15 @@ import numpy as np
 import tensorflow as tf
 
 from sspkeras.config import Config
+from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.splits import Split
 from sspkeras.fusion.layer import Fusion, Tensors
-from sspkeras.fusion.pipeline import Supply, training_batches, validation_batches
 from sspkeras.levels import thickness
 from sspkeras.models.graph import build_core, has_attention
 from sspkeras.models.loss import build_loss, profile_rmse
-from sspkeras.samples import Samples
 from sspkeras.training.checkpoint import Checkpoint
-from sspkeras.training.data import Split
 from sspkeras.training.hardware import Hardware
+from sspkeras.training.pipeline import Supply, training_batches, validation_batches
 from sspkeras_edge.errors import InputError
 
 FEWEST_STEPS = 8  # an epoch, so that a handful of casts is still seen in many variations

@@ -12,21 +12,21 @@ from rich.console import Console
 from rich.progress import Progress
 
 from sspkeras.config import Config
-from sspkeras.evaluation.run_report import write_run_report
-from sspkeras.export.run_files import write_model_files
+from sspkeras.dataset.folds import fold_tables, starting_history
+from sspkeras.dataset.splits import Split, read_split
 from sspkeras.fusion.layer import Fusion
 from sspkeras.history.atlas import atlas_from, built_in_atlas
 from sspkeras.models.graph import assemble, has_attention, load_keras, stages
 from sspkeras.sources import read_atlas
 from sspkeras.training.calibration import calibrated_decoder
 from sspkeras.training.checkpoint import Checkpoint
-from sspkeras.training.data import Split, read_split
 from sspkeras.training.distillation import imagine, teacher_count
 from sspkeras.training.fit import Epoch, fit_core
 from sspkeras.training.folder import RunFolder
-from sspkeras.training.folds import fold_tables, starting_history
 from sspkeras.training.hardware import choose_hardware, gpu_memory
 from sspkeras.training.memory import check_memory
+from sspkeras.training.model_files import write_model_files
+from sspkeras.training.report import write_run_report
 from sspkeras.training.trained import Fitted, Trained
 from sspkeras_edge.errors import InputError
 

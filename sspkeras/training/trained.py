@@ -8,11 +8,11 @@ import keras
 import numpy as np
 
 from sspkeras.config import Config
+from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.splits import Split, has_field
 from sspkeras.history.atlas import Atlas
 from sspkeras.levels import levels_below, thickness
 from sspkeras.models.graph import has_attention, runner, stages
-from sspkeras.samples import Samples
-from sspkeras.training.data import Split, has_field
 from sspkeras.training.fit import Epoch
 from sspkeras_edge.times import day_of_year
 

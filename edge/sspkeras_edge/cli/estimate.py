@@ -31,11 +31,11 @@ def command(
 ) -> None:
     """Estimate the sound speed profile at one position."""
     from sspkeras_edge import writers
-    from sspkeras_edge.clock import Now
     from sspkeras_edge.errors import InputError
-    from sspkeras_edge.estimator import Estimator
     from sspkeras_edge.geo import parse_numbers, parse_position
-    from sspkeras_edge.job import Source
+    from sspkeras_edge.inference.estimator import Estimator
+    from sspkeras_edge.inference.job import Source
+    from sspkeras_edge.store.clock import Now
     from sspkeras_edge.times import now, parse_time
 
     position, moment = parse_position(at), Now(parse_time(time) if time else now())
@@ -44,8 +44,8 @@ def command(
     surface: Source = sst
     sea_level, measured = None, []
     if state:
-        from sspkeras_edge.inbox import Inbox
-        from sspkeras_edge.install import installed_model
+        from sspkeras_edge.store.inbox import Inbox
+        from sspkeras_edge.store.install import installed_model
 
         if sst is not None:
             raise InputError("give --state or --sst, not both; a reading can go in --casts")

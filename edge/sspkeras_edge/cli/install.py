@@ -9,7 +9,7 @@ import click
 @click.option("--roll-back", "back", is_flag=True, help="Return to the model before this one.")
 def command(file: Path | None, state: Path, back: bool) -> None:
     """Swap in a new model if it passes its self-test, keeping the last one."""
-    from sspkeras_edge.install import install_model, roll_back
+    from sspkeras_edge.store.install import install_model, roll_back
 
     if bool(file) == back:
         raise click.UsageError("give a model file, or --roll-back")

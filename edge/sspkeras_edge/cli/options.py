@@ -34,7 +34,7 @@ def cast_defaults(cast_at: str | None, cast_time: str | None) -> dict[str, Any]:
 
 
 def note_unused_casts() -> None:
-    from sspkeras_edge.assimilation import FURTHEST_KM, OLDEST_CAST_DAYS
+    from sspkeras_edge.inference.assimilation import FURTHEST_KM, OLDEST_CAST_DAYS
 
     click.echo(
         f"Note: no cast was used. One must hold plausible readings, lie within {FURTHEST_KM:g} km, "

@@ -14,8 +14,8 @@ def command(files: tuple[Path, ...], state: Path, time: str | None) -> None:
     does not hold up the others.
     """
     from sspkeras_edge.errors import InputError
-    from sspkeras_edge.inbox import Inbox
-    from sspkeras_edge.packet import read_message
+    from sspkeras_edge.link.packet import read_message
+    from sspkeras_edge.store.inbox import Inbox
     from sspkeras_edge.times import parse_time
 
     inbox, known = Inbox(state), None if time is None else parse_time(time)

@@ -8,9 +8,9 @@ import click
 @click.option("--state", type=Path, metavar="DIR", help="Test the model installed here.")
 def command(model: Path | None, state: Path | None) -> None:
     """Check a model against the test vectors stored in it."""
-    from sspkeras_edge.install import installed_model
-    from sspkeras_edge.model import Model
-    from sspkeras_edge.selftest import selftest
+    from sspkeras_edge.inference.model import Model
+    from sspkeras_edge.inference.selftest import selftest
+    from sspkeras_edge.store.install import installed_model
 
     loaded = Model(model or (state and installed_model(state)))
     click.echo(f"{loaded.path}: passed; the largest difference is {selftest(loaded):.2g} m/s")

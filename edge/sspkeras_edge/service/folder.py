@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.packet import read_message
+from sspkeras_edge.link.packet import read_message
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from importlib.util import find_spec
 
 from sspkeras_edge import times
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.modem import open_serial
-from sspkeras_edge.nmea import read_fixes
+from sspkeras_edge.link.modem import open_serial
+from sspkeras_edge.link.nmea import read_fixes
 from sspkeras_edge.service.folder import WatchedFolder
 from sspkeras_edge.service.mailbox import Mailbox
 from sspkeras_edge.service.onboard import Onboard

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sspkeras_edge.modem import Modem, ModemError, Port
-from sspkeras_edge.state import read_note, write_note
+from sspkeras_edge.link.modem import Modem, ModemError, Port
+from sspkeras_edge.store.state import read_note, write_note
 
 _DAY_SECONDS = 86400
 

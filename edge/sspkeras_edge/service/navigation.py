@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspkeras_edge.clock import Now, uptime
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inbox import Inbox
-from sspkeras_edge.nmea import Fix
-from sspkeras_edge.state import read_note, write_note
+from sspkeras_edge.link.nmea import Fix
+from sspkeras_edge.store.clock import Now, uptime
+from sspkeras_edge.store.inbox import Inbox
+from sspkeras_edge.store.state import read_note, write_note
 
 _SAVE_SECONDS = 600  # seldom enough to spare an SD card
 

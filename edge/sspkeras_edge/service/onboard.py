@@ -11,20 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from sspkeras_edge.clock import Now
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.estimator import Estimator
 from sspkeras_edge.files import write_atomically
 from sspkeras_edge.geo import parse_position
-from sspkeras_edge.inbox import MOST_PACKETS, Inbox
-from sspkeras_edge.install import installed_model, model_paths
+from sspkeras_edge.inference.estimator import Estimator
+from sspkeras_edge.inference.stencil import STALE_DAYS
 from sspkeras_edge.profile import Profile
 from sspkeras_edge.service.folder import file_version
 from sspkeras_edge.service.navigation import Navigation, Position
 from sspkeras_edge.service.queries import Query, parse_query, read_request
 from sspkeras_edge.service.settings import Settings
-from sspkeras_edge.state import exclusive, make_folder
-from sspkeras_edge.stencil import STALE_DAYS
+from sspkeras_edge.store.clock import Now
+from sspkeras_edge.store.inbox import MOST_PACKETS, Inbox
+from sspkeras_edge.store.install import installed_model, model_paths
+from sspkeras_edge.store.state import exclusive, make_folder
 from sspkeras_edge.times import parse_time
 from sspkeras_edge.writers import as_dict, check_output, write_profile
 

@@ -1,0 +1,1 @@
+"""From a model file, surface fields and casts to an estimate."""

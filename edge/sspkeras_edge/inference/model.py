@@ -1,0 +1,116 @@
+"""A `.tflite` model file: the graph, followed by a zip archive that holds its description."""
+
+import io
+import json
+import sys
+import threading
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import Box
+from sspkeras_edge.quiet import no_standard_error
+
+FORMAT_VERSION = 1
+BUILT_IN = Path(__file__).parents[1] / "data" / "global.tflite"
+_DESCRIPTION = "sspkeras.json"
+_starting, _started = threading.Lock(), threading.Event()
+
+
+def with_description(graph: bytes, description: dict[str, Any]) -> bytes:
+    """The whole model file. Interpreters ignore what follows the graph."""
+    sealed = {**description, "format_version": FORMAT_VERSION}
+    sealed |= {"graph_bytes": len(graph), "graph_crc32": zlib.crc32(graph)}
+    file = io.BytesIO(graph)
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(sealed), zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def read_description(content: bytes, source: object) -> dict[str, Any]:
+    """A model file's description, once the graph is known to be undamaged."""
+    try:
+        description = json.loads(zipfile.ZipFile(io.BytesIO(content)).read(_DESCRIPTION))
+        version = description["format_version"]
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError):
+        cause = "not an sspkeras model, or cut short" if content else "the file is empty"
+        raise InputError(f"{source}: {cause}") from None
+    if version != FORMAT_VERSION:
+        raise InputError(f"{source}: model format {version} needs a newer sspkeras")
+    if zlib.crc32(memoryview(content)[: description["graph_bytes"]]) != description["graph_crc32"]:
+        raise InputError(f"{source}: the model is damaged (its checksum is wrong)")
+    return description
+
+
+def _allocate_quietly(interpreter: Interpreter) -> None:
+    """A process's first allocation announces XNNPACK on standard error, and no setting stops it."""
+    with _starting:
+        if _started.is_set() or sys.stderr is None:
+            interpreter.allocate_tensors()
+            return
+        with no_standard_error():
+            interpreter.allocate_tensors()
+        _started.set()
+
+
+class Model:
+    """Runs the graph on raw inputs. `path` is a `.tflite` file, a run folder, or the built-in."""
+
+    def __init__(self, path: str | Path | None = None, *, threads: int = 1) -> None:
+        self.path = Path(path or BUILT_IN)
+        if self.path.is_dir():
+            self.path /= "model.tflite"
+        if not self.path.is_file():
+            raise InputError(f"{self.path}: no such model file")
+        content = self.path.read_bytes()
+        self.description = read_description(content, self.path)
+        self.depth = np.array(self.description["depth"], float)
+        self.deep_depth = np.array(self.description["deep_depth"], float)
+        self.box = Box(*self.description["box"])
+        self._interpreter = Interpreter(model_content=content, num_threads=threads)
+        self._inputs = {d["name"]: d for d in self._interpreter.get_input_details()}
+        self._outputs = {d["name"]: d["index"] for d in self._interpreter.get_output_details()}
+        self._takes_one_row = self._inputs["latitude"]["shape_signature"][0] == 1
+        _allocate_quietly(self._interpreter)
+        self._rows = 1
+        self._lock = threading.Lock()
+
+    @property
+    def label(self) -> dict[str, Any]:
+        """The keywords with which a writer says what made an estimate."""
+        return {"model": self.description["name"], "simulated": self.description["simulated"]}
+
+    def run(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The graph's outputs for float32 inputs that share their first dimension."""
+        interpreter, rows = self._interpreter, len(inputs["latitude"])
+        if rows == 0:  # which the interpreter refuses
+            blank = {name: np.zeros((1, *x.shape[1:]), np.float32) for name, x in inputs.items()}
+            return {name: x[:0] for name, x in self.run(blank).items()}
+        if rows > 1 and self._takes_one_row:  # a microcontroller's export
+            return self.run_in_parts(inputs, 1)
+        with self._lock:
+            if rows != self._rows:
+                self._rows = 0  # until the new size is sure
+                for detail in self._inputs.values():
+                    interpreter.resize_tensor_input(detail["index"], [rows, *detail["shape"][1:]])
+                interpreter.allocate_tensors()
+                self._rows = rows
+            for name, detail in self._inputs.items():
+                interpreter.set_tensor(detail["index"], inputs[name])
+            interpreter.invoke()
+            return {name: interpreter.get_tensor(index) for name, index in self._outputs.items()}
+
+    def run_in_parts(self, inputs: dict[str, np.ndarray], rows: int) -> dict[str, np.ndarray]:
+        """As `run`, with at most so many rows in the interpreter at once."""
+        if len(inputs["latitude"]) <= rows:
+            return self.run(inputs)
+        parts = [
+            self.run({name: x[first : first + rows] for name, x in inputs.items()})
+            for first in range(0, len(inputs["latitude"]), rows)
+        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

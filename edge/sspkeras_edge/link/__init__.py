@@ -1,0 +1,1 @@
+"""What crosses a wire: packets, the Iridium modem and NMEA."""

@@ -1,0 +1,108 @@
+"""Codes a square of quantised cells, each predicted from those to its south and west.
+
+Integers only, so that every machine decodes alike. docs/packet.md is the specification. The weights
+were fitted to daily Indian Ocean OISST of February 2023.
+"""
+
+from functools import partial
+
+from sspkeras_edge.link.range_coder import RangeDecoder, RangeEncoder
+
+MISSING = -1
+
+# The logistic distribution's upper tail, out of 65536, at every half of its scale.
+_TAIL = (
+    32768, 24743, 17625, 11955, 7812, 4971, 3108, 1921, 1179, 720, 439, 267,
+    162, 98, 60, 36, 22, 13, 8, 5, 3, 2, 1, 1, 0,
+)  # fmt: skip
+
+Coder = RangeEncoder | RangeDecoder
+
+
+def code_square(coder: Coder, levels: list[list[int]], count: int, step: int) -> None:
+    """Write `levels` (each below `count`, or MISSING) to an encoder, or fill it from a decoder."""
+    missing = _code_mask(coder, levels)
+    side = len(levels)
+    known: list[list[int]] = []
+    usual = 32000 // step  # the running mean error, in 128ths of a level
+    errors = [[0] * side for _ in range(side)]  # in eighths of a level
+    for row in range(side):
+        for column in range(side):
+            error = usual >> 4
+            if missing[row][column]:
+                level = MISSING
+                if known:
+                    known[row][column] = _stand_in(known, row, column)
+            elif not known:
+                level = coder.code(int, count, levels[row][column])
+                known = [[level] * side for _ in range(side)]
+            else:
+                predicted = _predict(known, row, column)
+                scale = 4 + usual + _nearby_error(errors, row, column, usual >> 4)
+                cumulative = partial(_cumulative, predicted, scale, count)
+                level = known[row][column] = coder.code(cumulative, count, levels[row][column])
+                error = abs(8 * level - predicted)
+                usual += error - (usual >> 4)
+            levels[row][column], errors[row][column] = level, error
+
+
+def _code_mask(coder: Coder, levels: list[list[int]]) -> list[list[int]]:
+    side = len(levels)
+    missing = [[0] * side for _ in range(side)]
+    if not coder.code(int, 2, any(MISSING in row for row in levels)):
+        return missing
+    seen = [[24, 1], [3, 2], [2, 3], [1, 24]]  # present and missing, by missing neighbours
+    for row in range(side):
+        for column in range(side):
+            if row:
+                south = missing[row - 1]
+                west = missing[row][column - 1] if column else south[0]
+                counts = seen[west + south[column] + south[min(column + 1, side - 1)]]
+            else:
+                counts = seen[3 * missing[0][column - 1] if column else 1]
+            cumulative = (0, counts[0], counts[0] + counts[1]).__getitem__
+            absent = coder.code(cumulative, 2, levels[row][column] == MISSING)
+            missing[row][column] = absent
+            counts[absent] += 1
+    return missing
+
+
+def _predict(known: list[list[int]], row: int, column: int) -> int:
+    """In eighths of a level."""
+    if not row:
+        return 8 * known[0][column - 1]
+    south, further = known[row - 1], known[max(row - 2, 0)][column]
+    south_east = south[min(column + 1, len(south) - 1)]
+    if not column:
+        return 10 * south[0] + 3 * south_east - 5 * further
+    west = known[row][column - 1]
+    return 6 * west + 4 * south[column] + south_east - 2 * south[column - 1] - further
+
+
+def _stand_in(known: list[list[int]], row: int, column: int) -> int:
+    """What later predictions use in place of a missing cell."""
+    if row and column:
+        return (known[row][column - 1] + known[row - 1][column]) >> 1
+    return known[row - 1][0] if row else known[0][column - 1]
+
+
+def _nearby_error(errors: list[list[int]], row: int, column: int, outside: int) -> int:
+    west = errors[row][column - 1] if column else outside
+    if not row:
+        return 2 * west + 4 * outside
+    south = errors[row - 1]
+    south_west = south[column - 1] if column else outside
+    south_east = south[column + 1] if column + 1 < len(south) else outside
+    return 2 * (west + south[column]) + south_west + south_east
+
+
+def _cumulative(predicted: int, scale: int, count: int, level: int) -> int:
+    """A logistic distribution, plus one for each level so that none is impossible."""
+    if not level:
+        return 0
+    if level == count:
+        return 65536 + count
+    distance = 8 * level - 4 - predicted
+    index, fraction = divmod(abs(distance) * 16384 // scale, 256)
+    tail = _TAIL[index] - ((_TAIL[index] - _TAIL[index + 1]) * fraction >> 8) if index < 24 else 0
+    return level + (tail if distance < 0 else 65536 - tail)

@@ -1,0 +1,242 @@
+"""One satellite message: a square of SST cells, and perhaps sea level. See docs/packet.md."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import Box, wrap_longitude
+from sspkeras_edge.inference.stencil import SEA_LEVEL_RANGE, SST_RANGE
+from sspkeras_edge.link.cell_coder import MISSING, code_square
+from sspkeras_edge.link.checksum import KEY_VARIABLE, SEAL_BYTES, read_key, seal
+from sspkeras_edge.link.range_coder import RangeDecoder, RangeEncoder
+
+FORMAT_VERSION = 1
+MOST_BYTES = 100_000
+MOST_CELLS = 128  # on a side
+MOST_DAYS = 32  # in a period
+STEPS = tuple((16 + index % 16) << (index // 16) for index in range(128))  # 0.001 C, or 0.1 mm
+_HEADER_BITS = (3, 1, 1, 16, 5, 16, 7, 7)
+_SEA_LEVEL_BITS = (11, 5)
+
+
+class Period(NamedTuple):
+    """Whole UTC days, counted from 1970-01-01."""
+
+    first_day: int
+    days: int
+
+    @property
+    def start(self) -> np.datetime64:
+        return np.datetime64(self.first_day * 86400, "s")
+
+    @property
+    def end(self) -> np.datetime64:
+        return np.datetime64((self.first_day + self.days) * 86400, "s")
+
+    @property
+    def middle(self) -> float:
+        return self.first_day + self.days / 2
+
+    def __str__(self) -> str:
+        first = np.datetime64(self.first_day, "D")
+        return f"{first}" if self.days == 1 else f"{first} to {first + (self.days - 1)}"
+
+
+class Scale(NamedTuple):
+    """A field's levels: `anchor` plus whole steps, as many as it takes to cover `limits`."""
+
+    name: str
+    unit: float
+    anchor: float
+    limits: tuple[float, float]
+
+    def levels(self, step: int) -> np.ndarray:
+        below, above = (round(abs(limit - self.anchor) / self.unit) for limit in self.limits)
+        steps = np.arange(-below // step, 1 - (-above // step))
+        return np.clip(self.anchor + steps * step * self.unit, *self.limits)
+
+    def quantise(self, values: np.ndarray, step: int) -> np.ndarray:
+        low, high = self.limits
+        if (wrong := values[(values < low) | (values > high)]).size:
+            raise InputError(f"{self.name} {wrong[0]:g} is not between {low:g} and {high:g}")
+        levels = self.levels(step)
+        nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, values)
+        return np.where(np.isnan(values), MISSING, nearest)
+
+
+# SST, then sea level. Analyses put sea ice at -1.8 C, so that value is exact at every step.
+SCALES = (Scale("SST", 1e-3, -1.8, SST_RANGE), Scale("sea level", 1e-4, 0.0, SEA_LEVEL_RANGE))
+
+
+class Header(NamedTuple):
+    """`south` and `west` are the square's edges; `periods` are SST's, then sea level's if any."""
+
+    south: int
+    west: int
+    side: int
+    step: int
+    periods: tuple[Period, ...]
+    keyed: bool = False
+
+    @property
+    def box(self) -> Box:
+        east = wrap_longitude(self.west + self.side)
+        return Box(self.south, self.south + self.side, self.west, east)
+
+    def to_bytes(self) -> bytes:
+        sst, *sea_level = self.periods
+        if not all(0 <= period.first_day < 1 << 16 for period in self.periods):
+            raise InputError("a packet holds dates from 1970 to 2149 only")
+        if not all(1 <= period.days <= MOST_DAYS for period in self.periods):
+            raise InputError(f"a packet holds means of at most {MOST_DAYS} days")
+        corner = (self.south + 90) * 360 + wrap_longitude(self.west, west=0)
+        flags = (FORMAT_VERSION, self.keyed, bool(sea_level))
+        square = (corner, self.side - 1, STEPS.index(self.step))
+        content = _join(_HEADER_BITS, (*flags, sst.first_day, sst.days - 1, *square))
+        for period in sea_level:
+            content += _join(
+                _SEA_LEVEL_BITS, (period.first_day - sst.first_day + 1024, period.days - 1)
+            )
+        return content
+
+    @classmethod
+    def parse(cls, content: bytes) -> Self:
+        version, keyed, sea_level, day, days, corner, side, step = _split(_HEADER_BITS, content)
+        if version != FORMAT_VERSION:
+            raise InputError(f"packet format {version} needs a newer sspkeras")
+        periods = [Period(day, days + 1)]
+        if sea_level:
+            later, days = _split(_SEA_LEVEL_BITS, content[7:])
+            periods.append(Period(day + later - 1024, days + 1))
+        row, column = divmod(corner, 360)
+        if row + side >= 180 or not 0 <= periods[-1].first_day < 1 << 16:
+            raise InputError("the packet's area or date is impossible")
+        west = int(wrap_longitude(column))
+        return cls(row - 90, west, side + 1, STEPS[step], tuple(periods), bool(keyed))
+
+
+@dataclass(frozen=True)
+class Packet:
+    """`values` is float32 (field, south to north, west to east), NaN where missing."""
+
+    header: Header
+    values: np.ndarray
+
+    def __str__(self) -> str:
+        header = self.header
+        fields = zip(SCALES, header.periods, strict=False)
+        dated = " and ".join(f"{scale.name} of {period}" for scale, period in fields)
+        return f"{dated}, {header.side} x {header.side} cells over {header.box} (S,N,W,E)"
+
+
+def encode(packet: Packet, key: bytes | None = None) -> bytes:
+    header, coder = packet.header._replace(keyed=key is not None), RangeEncoder()
+    for scale, values in zip(SCALES, packet.values, strict=False):
+        levels = scale.quantise(values, header.step).tolist()
+        code_square(coder, levels, len(scale.levels(header.step)), header.step)
+    content = header.to_bytes() + coder.finish()
+    return content + seal(content, key)
+
+
+def decode(content: bytes, key: bytes | None = None) -> Packet:
+    """The packet, if it is whole. With a key, only if it was made with that key."""
+    if len(content) > MOST_BYTES:
+        raise InputError(f"not a packet: it is over {MOST_BYTES} bytes")
+    if len(content) < 7 + SEAL_BYTES:
+        raise InputError(f"not a packet, or cut short: it has {len(content)} bytes")
+    if content[-SEAL_BYTES:] != seal(content[:-SEAL_BYTES], key):
+        if key is not None:
+            raise InputError("the packet is damaged, or was not made with this key")
+        if _claims_key(content):
+            raise InputError("the packet is damaged, or was made with a key, and none is set here")
+        raise InputError("not a packet, or damaged (its checksum is wrong)")
+    packet = _unpack(content)
+    if packet.header.keyed != (key is not None):
+        raise InputError("the packet's header disagrees with its checksum about the key")
+    return packet
+
+
+def describe(content: bytes) -> dict[str, object]:
+    """What a packet holds. A MAC is checked if $SSPKERAS_KEY is set, and marked if it isn't."""
+    key = read_key() if _claims_key(content) else None
+    if _claims_key(content) and key is None:
+        packet = _unpack(content)
+        check = f"MAC, NOT checked: set {KEY_VARIABLE}, or this may be a damaged or foreign file"
+    else:
+        packet, check = decode(content, key), "MAC, correct" if key else "CRC-32, correct"
+    header = packet.header
+    description: dict[str, object] = {"format_version": FORMAT_VERSION, "bytes": len(content)}
+    description |= {"check": check, "box": str(header.box), "cells": header.side}
+    for scale, period, values in zip(SCALES, header.periods, packet.values, strict=False):
+        present = values[np.isfinite(values)].astype(float).round(4).tolist()
+        description[scale.name.lower().replace(" ", "_")] = {
+            "period": str(period),
+            "step": round(header.step * scale.unit, 4),
+            "lowest": min(present, default=None),
+            "highest": max(present, default=None),
+            "missing_cells": values.size - len(present),
+        }
+    return description
+
+
+def read_message(path: str | Path) -> bytes:
+    """A message's bytes from a binary file, or from hexadecimal text if it ends in `.hex`."""
+    with Path(path).open("rb") as file:
+        content = file.read(3 * MOST_BYTES)
+    if Path(path).suffix.lower() != ".hex":
+        return content
+    try:
+        return bytes.fromhex(content.decode("utf-8-sig"))
+    except ValueError:
+        raise InputError("not hexadecimal text") from None
+
+
+def cut_square(values: np.ndarray, row: int, column: int, side: int) -> np.ndarray:
+    """A square of one-degree cells from a grid's `row` and `column`, NaN where it overhangs."""
+    height, width = values.shape
+    rows, columns = np.arange(side)[:, None] + row, wrap_longitude(np.arange(side) + column, west=0)
+    inside = (rows >= 0) & (rows < height) & (columns < width)
+    return np.where(inside, values[rows % height, columns % width], np.float32(np.nan))
+
+
+def _claims_key(content: bytes) -> bool:
+    return (
+        7 + SEAL_BYTES <= len(content) <= MOST_BYTES and content[0] >> 4 == FORMAT_VERSION << 1 | 1
+    )
+
+
+def _unpack(content: bytes) -> Packet:
+    header = Header.parse(content[:-SEAL_BYTES])
+    coder = RangeDecoder(content[len(header.to_bytes()) : -SEAL_BYTES])
+    fields = []
+    for scale in SCALES[: len(header.periods)]:
+        values, levels = scale.levels(header.step), [[0] * header.side for _ in range(header.side)]
+        try:
+            code_square(coder, levels, len(values), header.step)
+        except ValueError:
+            raise InputError("the packet's cells are not validly coded") from None
+        fields.append(np.append(values, np.nan)[levels])  # MISSING picks the last
+    return Packet(header, np.array(fields, np.float32))
+
+
+def _join(widths: tuple[int, ...], numbers: tuple[int, ...]) -> bytes:
+    joined = 0
+    for width, number in zip(widths, numbers, strict=True):
+        if not 0 <= number < 1 << width:
+            raise InputError("the square or the dates do not fit a packet's header")
+        joined = joined << width | int(number)
+    return joined.to_bytes(sum(widths) // 8)
+
+
+def _split(widths: tuple[int, ...], content: bytes) -> list[int]:
+    left = sum(widths)
+    if len(content) < left // 8:
+        raise InputError("the packet is cut short")
+    joined, numbers = int.from_bytes(content[: left // 8]), []
+    for width in widths:
+        left -= width
+        numbers.append(joined >> left & (1 << width) - 1)
+    return numbers

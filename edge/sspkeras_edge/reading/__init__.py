@@ -1,0 +1,1 @@
+"""Measurements and tables in text files, as instruments and people write them."""

@@ -1,0 +1,1 @@
+"""The vehicle's state folder: packets, models and the time."""

@@ -1,0 +1,1 @@
+"""Profiles matched to fields: splits, folds and a simulated ocean."""

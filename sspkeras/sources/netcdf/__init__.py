@@ -1,0 +1,1 @@
+"""What all NetCDF readers share: opening, variables and times."""

@@ -1,0 +1,161 @@
+"""Casts in NetCDF: CF's multidimensional and ragged layouts, and flat tables of samples."""
+
+from collections.abc import Iterator
+from math import prod
+
+import numpy as np
+import xarray as xr
+
+from sspkeras.sources.netcdf.opening import numbers, text
+from sspkeras.sources.netcdf.periods import NO_TIME, times_of
+from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
+from sspkeras.sources.profiles.samples import BATCH_SAMPLES, Samples
+from sspkeras_edge.reading.grouping import downward, group_rows
+from sspkeras_edge.unsuitable import Unsuitable
+
+REFUSAL = "sspkeras_refusal"  # a variable that says why a profile is to be left out
+_GOOD_FLAGS = ("", "0", "1", "2")
+
+
+def read_collection(contents: Contents) -> Iterator[Samples]:
+    water = list(contents.water().values())
+    dims = water[0].variable.dims
+    if any(set(measure.variable.dims) != set(dims) for measure in water):
+        raise Unsuitable(contents.source, "temperature and salinity on different levels")
+    if not water[0].variable.size or not dims:
+        raise Unsuitable(contents.source, "no profiles")
+    measures = [contents.vertical(dims), *water]
+    about = _about_profiles(contents, dims)
+    if len(dims) == 1:
+        yield _from_rows(contents, measures, about)
+    else:
+        yield from _from_arrays(contents, measures, about)
+
+
+def _about_profiles(contents: Contents, dims: tuple) -> dict[str, xr.Variable]:
+    """Position, time, platform, cast and refusal, on whichever dimensions the file has them."""
+    nowhere = xr.Variable((), np.nan)
+    latitude, longitude = contents.position() or (nowhere, nowhere)
+    about = {"latitude": latitude, "longitude": longitude, "time": xr.Variable((), NO_TIME)}
+    if name := contents.find("time"):
+        times = times_of(contents, name)
+        about["time"] = xr.Variable(contents[name].dims[: times.ndim], times)
+    for key, name in (
+        ("platform", contents.find("platform")),
+        ("cast", contents.find("cast")),
+        ("refusal", contents.spelt(REFUSAL)),
+    ):
+        about[key] = text(contents[name], dims + latitude.dims) if name else xr.Variable((), "")
+    return {
+        key: variable.squeeze(
+            [d for d, size in variable.sizes.items() if size == 1 and d not in dims]
+        )
+        for key, variable in about.items()
+    }
+
+
+def _read(contents: Contents, measure: Measure, selection: dict) -> xr.Variable:
+    values = measure.read(selection)
+    if measure.kind == "depth":
+        values = values.copy(data=downward(values.values))
+    flags = contents.spelt(f"{measure.name}_qc")
+    if flags and contents[flags].dims[: values.ndim] == values.dims:
+        marks = text(contents[flags].isel(selection, missing_dims="ignore"), values.dims)
+        values = values.where(xr.Variable(marks.dims, np.isin(marks.values, _GOOD_FLAGS)))
+    return values
+
+
+def _spread(variable: xr.Variable, sizes: dict) -> np.ndarray:
+    return variable.set_dims(sizes).values.ravel()
+
+
+def _from_arrays(
+    contents: Contents, measures: list[Measure], about: dict[str, xr.Variable]
+) -> Iterator[Samples]:
+    sizes, vertical = dict(measures[1].variable.sizes), measures[0].variable
+    about = {key: variable for key, variable in about.items() if key != "cast"}
+    for key, variable in about.items():
+        if not set(variable.dims) <= set(sizes):
+            # OceanSITES puts positions on axes of their own, as long as the time axis.
+            if variable.shape != about["time"].shape or key == "time":
+                raise Unsuitable(contents.source, f"nothing that ties its {key} to its samples")
+            about[key] = xr.Variable(about["time"].dims, variable.values)
+    placing = {dim for key in ("latitude", "time") for dim in about[key].dims}
+    candidates = [dim for dim in vertical.dims if dim not in placing] or list(vertical.dims)
+    if not candidates:
+        raise Unsuitable(contents.source, "only one depth")
+    level = max(reversed(candidates), key=lambda dim: sizes[dim] > 1)
+    level_count = sizes.pop(level)
+    about = {key: v.isel({level: 0}, missing_dims="ignore") for key, v in about.items()}
+    outer, *inner = sizes
+    rows = max(1, BATCH_SAMPLES // max(1, level_count * prod(sizes[dim] for dim in inner)))
+    for start in range(0, sizes[outer], rows):
+        selection = {outer: slice(start, start + rows)}
+        shape = sizes | {outer: min(rows, sizes[outer] - start)}
+        each = {
+            k: _spread(v.isel(selection, missing_dims="ignore"), shape) for k, v in about.items()
+        }
+        values = {
+            measure.kind: _spread(_read(contents, measure, selection), shape | {level: level_count})
+            for measure in measures
+        }
+        yield Samples(
+            contents.source,
+            each["latitude"],
+            each["longitude"],
+            each["time"].astype("datetime64[s]"),
+            each["platform"],
+            each["refusal"].astype(object),
+            np.repeat(np.arange(len(each["time"])), level_count),
+            values,
+            chosen_levels=vertical.ndim == 1,
+        )
+
+
+def _from_rows(
+    contents: Contents, measures: list[Measure], about: dict[str, xr.Variable]
+) -> Samples:
+    sizes = dict(measures[1].variable.sizes)
+    values = {m.kind: _spread(_read(contents, m, {}), sizes) for m in measures}
+    owners = _ragged_owners(contents, *sizes.items())
+    rows = {}
+    for key, variable in about.items():
+        if variable.ndim == 1 and variable.dims[0] in owners:
+            rows[key] = variable.values[owners[variable.dims[0]]]
+        elif set(variable.dims) <= set(sizes):
+            rows[key] = _spread(variable, sizes)
+        else:
+            raise Unsuitable(contents.source, f"nothing that ties its {key} to its samples")
+    names = [rows["platform"], rows["cast"], rows["refusal"], *owners.values()]
+    time = rows["time"].astype("datetime64[s]")
+    groups = group_rows(time, rows["latitude"], rows["longitude"], values[measures[0].kind], names)
+    first = groups.order[groups.starts]
+    return Samples(
+        contents.source,
+        groups.latitude,
+        groups.longitude,
+        groups.time,
+        rows["platform"][first],
+        rows["refusal"][first].astype(object),
+        groups.cast,
+        {kind: array[groups.order] for kind, array in values.items()},
+    )
+
+
+def _ragged_owners(contents: Contents, samples: tuple) -> dict:
+    """For each dimension of a ragged layout (profiles, stations), every sample's place along it."""
+    dim, count = samples
+    owners = {dim: np.arange(count)}
+    variables = list(contents.dataset.variables.values())
+    for variable in variables:
+        if attribute(variable, "sample_dimension") == dim:
+            row_sizes = np.nan_to_num(numbers(variable)).astype(int)
+            if row_sizes.sum() != count:
+                raise Unsuitable(contents.source, "row sizes that don't add up to its samples")
+            owners[variable.dims[0]] = np.repeat(np.arange(variable.size), row_sizes)
+    for variable in variables:
+        instance = attribute(variable, "instance_dimension")
+        if instance and variable.dims[0] in owners:
+            owners[instance] = variable.values.astype(int)[owners[variable.dims[0]]]
+    del owners[dim]
+    return owners

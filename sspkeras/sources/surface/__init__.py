@@ -1,0 +1,1 @@
+"""SST and sea level."""

@@ -1,0 +1,102 @@
+"""The tf.data pipeline: samples are varied and fused a chunk at a time, never all at once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from sspkeras.dataset.samples import Samples
+from sspkeras.fusion.layer import INPUT_SHAPES, Fusion, Tensors
+from sspkeras.training.variation import dive_depths, varied_fields
+
+Chunk = dict[str, np.ndarray]
+LEVELS_PER_CHUNK = 100_000
+WITHOUT_HISTORY = 0.12  # of samples, which teach the network the ocean far from any profile
+
+
+@dataclass(frozen=True)
+class Supply:
+    """Samples, each one's table in the fusion layer, and how many of them an epoch takes."""
+
+    samples: Samples
+    fold: np.ndarray
+    per_epoch: int
+    without_history: float = WITHOUT_HISTORY
+
+
+def training_batches(
+    fusion: Fusion, supplies: list[Supply], epochs: range, batch_size: int, seed: int
+) -> tf.data.Dataset:
+    """Batches that depend only on the seed and the epoch's number. They mix the supplies evenly.
+
+    The supplies' `per_epoch` add up to whole batches. The last table in `fusion` saw no profile.
+    """
+    depth, total = supplies[0].samples.depth, sum(supply.per_epoch for supply in supplies)
+    pieces = -(-total // max(LEVELS_PER_CHUNK // len(depth), batch_size))
+
+    def draw(supply: Supply, rows: np.ndarray, random: np.random.Generator) -> Chunk:
+        part, table = supply.samples[rows], supply.fold[rows]
+        dives = dive_depths(len(part), random)
+        if fusion.architecture == "paper":
+            return _chunk(part, part.inputs(), table, dives)
+        table[random.random(len(part)) < supply.without_history] = fusion.fold_count - 1
+        return _chunk(part, part.inputs(*varied_fields(part, random)), table, dives)
+
+    def chunks() -> Iterator[Chunk]:
+        for epoch in epochs:
+            random = np.random.default_rng([seed, epoch])
+            orders = [
+                np.array_split(np.resize(random.permutation(len(s.samples)), s.per_epoch), pieces)
+                for s in supplies
+            ]
+            for rows in zip(*orders, strict=True):
+                parts = [draw(s, chosen, random) for s, chosen in zip(supplies, rows, strict=True)]
+                mixed = random.permutation(sum(map(len, rows)))
+                yield {name: np.concatenate([p[name] for p in parts])[mixed] for name in parts[0]}
+
+    return _fused(fusion, chunks, depth).rebatch(batch_size, drop_remainder=True).prefetch(64)
+
+
+def validation_batches(fusion: Fusion, samples: Samples) -> tf.data.Dataset:
+    """The samples as measured, through the first table; every second one has no sea level."""
+    rows = max(LEVELS_PER_CHUNK // 8 // len(samples.depth), 1)
+
+    def chunks() -> Iterator[Chunk]:
+        for first in range(0, len(samples), rows):
+            part = samples[first : first + rows]
+            sea_level = part.stencils(part.sea_level)
+            sea_level.values[::2] = np.nan
+            table, dive = np.zeros(len(part), np.int32), np.full(len(part), 200)
+            yield _chunk(part, part.inputs(sea_level=sea_level), table, dive)
+
+    return _fused(fusion, chunks, samples.depth).prefetch(2)
+
+
+def _chunk(samples: Samples, inputs: Chunk, fold: np.ndarray, dive: np.ndarray) -> Chunk:
+    expected = samples.sound_speed if samples.expected is None else samples.expected
+    return inputs | {"fold": fold, "expected": expected, "label": samples.sound_speed, "dive": dive}
+
+
+def _fused(
+    fusion: Fusion, chunks: Callable[[], Iterator[Chunk]], depth: np.ndarray
+) -> tf.data.Dataset:
+    """Features, and (batch, depth, 5) targets: the expected and the labelled departure over the
+    scale, the scale, and whether each level was measured, and is taken as dived to."""
+    shapes = INPUT_SHAPES | {"expected": (len(depth),), "label": (len(depth),), "dive": ()}
+    signature = {name: tf.TensorSpec((None, *shape)) for name, shape in shapes.items()}
+    signature["fold"] = tf.TensorSpec((None,), tf.int32)
+
+    def fuse(chunk: Tensors) -> tuple[Tensors, tf.Tensor]:
+        features, prior = fusion.call(chunk)
+        known, base = tf.math.is_finite(chunk["label"]), prior["history"] + prior.get("linear", 0)
+        departures = [
+            tf.where(known, (chunk[name] - base) / prior["scale"], 0)
+            for name in ("expected", "label")
+        ]
+        measured = tf.cast(known, tf.float32)
+        dived = measured * tf.cast(depth <= chunk["dive"][:, None], tf.float32)
+        return features, tf.stack([*departures, prior["scale"], measured, dived], 2)
+
+    # The next chunk is drawn while this one is fused.
+    return tf.data.Dataset.from_generator(chunks, output_signature=signature).prefetch(1).map(fuse)

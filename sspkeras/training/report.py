@@ -1,0 +1,105 @@
+"""The metrics and the report of a training run, on its validation profiles."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sspkeras.evaluation.answers import Network, model_estimates
+from sspkeras.evaluation.cases import Cases, Estimate
+from sspkeras.evaluation.metrics import evaluation_of
+from sspkeras.evaluation.report.page import report_files
+from sspkeras.evaluation.rivals.estimates import rival_estimates
+from sspkeras.evaluation.tables import Record
+from sspkeras.history.atlas import cell_of
+from sspkeras.history.history import EOFS, SHAPES
+from sspkeras.levels import levels_below
+from sspkeras.models.compact import LEVELS_PER_TOKEN
+from sspkeras.models.graph import runner, stages
+from sspkeras.training.fit import best_epoch
+from sspkeras.training.trained import Fitted, Trained
+from sspkeras_edge.inference.model import Model
+
+
+def write_run_report(trained: Trained, folder: Path) -> None:
+    """Scores the model file in `folder`, which is what will be used, or else the Keras model."""
+    split, atlas, depth = trained.split, trained.atlas, trained.split.training.depth
+    if (folder / "model.tflite").is_file():
+        model = Model(folder)
+        network, description = Network(model.run, depth, model.deep_depth), model.description
+    else:
+        network = Network(runner(trained.network.model), depth, levels_below(depth))
+        description = trained.description() | {"precision": "float32"}
+    cases = Cases.of(split.validation)
+    answer = network.answer(cases)
+    estimates = model_estimates(network, cases, answer, atlas)
+    estimates |= rival_estimates(cases, Cases.of(split.training), atlas, depth)
+    if trained.without_attention:
+        output = runner(trained.without_attention.model)(cases.samples.inputs())
+        estimates["cnn"] = Estimate(depth, output["sound_speed"])
+    data = {
+        "simulated": trained.config.simulate,
+        "files": trained.config.file_names(),
+        "held_out": split.held_out,
+        "rejected": split.rejected,
+        "unavailable": 0,
+        "history_profiles": len(split.training),
+    }
+    evaluation = evaluation_of(
+        cases, estimates, answer["status"],
+        kind="training",
+        model=description,
+        data=data,
+        locations=trained.config.report.locations,
+        training=_training(trained),
+    )  # fmt: skip
+    for name, text in report_files(evaluation.metrics).items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _training(trained: Trained) -> Record:
+    fits = {"network": trained.network, "cnn": trained.without_attention}
+    return {
+        "device": trained.device,
+        "precision": trained.precision,
+        "fits": {name: _fit(fitted) for name, fitted in fits.items() if fitted},
+        "attention": _attention(trained),
+        "eofs": _eofs(trained),
+    }
+
+
+def _fit(fitted: Fitted) -> Record:
+    names = ("epoch", "loss", "validation_loss", "validation_rmse")
+    return {
+        "parameters": fitted.parameters,
+        "seconds": sum(epoch["seconds"] for epoch in fitted.log),
+        "epoch_seconds": [epoch["seconds"] for epoch in fitted.log],
+        "best_epoch": best_epoch(fitted.log)["epoch"],
+    } | {name: [epoch[name] for epoch in fitted.log] for name in names}
+
+
+def _attention(trained: Trained) -> Record | None:
+    """A tenth of the way through, halfway and at the end, as multiples of an even share."""
+    log, depth = trained.network.log, trained.split.training.depth
+    if log[-1]["attention"] is None:
+        return None
+    levels = 1 if trained.config.network.architecture == "paper" else LEVELS_PER_TOKEN
+    tokens = np.split(depth, range(levels, len(depth), levels))
+    chosen = np.unique(np.ceil(np.array([0.1, 0.5, 1]) * (len(log) - 1)).astype(int))
+    return {
+        "depth": [token.mean() for token in tokens],
+        "epoch": [log[index]["epoch"] for index in chosen],
+        "share": [np.array(log[index]["attention"]) * len(tokens) for index in chosen],
+    }
+
+
+def _eofs(trained: Trained) -> Record:
+    """The model's own, at the first chosen location or else in the cell with most profiles."""
+    tables, training = stages(trained.network.model)[0].tables, trained.split.training
+    places = np.floor([training.latitude, training.longitude]).T + 0.5
+    cells, counts = np.unique(places, axis=0, return_counts=True)
+    fullest = cells[counts == counts.max()]
+    place = np.array([*trained.config.report.locations, fullest[len(fullest) // 2]][0])
+    row, column = cell_of(*place)
+    codes = tables.shapes[row // tables.step, column // tables.step].reshape(SHAPES, -1)
+    modes = codes[EOFS] @ tables.shape_matrix
+    return {"latitude": place[0], "longitude": place[1], "depth": tables.depth, "modes": modes}

@@ -1,0 +1,143 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sspkeras.dataset.folds import fold_tables, starting_history
+from sspkeras.dataset.samples import Samples
+from sspkeras.fusion.tables import Tables
+from sspkeras.history.atlas import SHELF, UNAVAILABLE, atlas_from, built_in_atlas
+from sspkeras.history.fitting import HistoryFit
+from sspkeras.history.history import EOFS
+from sspkeras.history.prior import with_surface
+from sspkeras.history.seasons import harmonics
+from sspkeras.history.surface import Normal
+from sspkeras.levels import model_levels, thickness
+from sspkeras_edge.inference.stencil import SurfaceGrid
+from sspkeras_edge.times import day_of_year
+
+DEPTH = model_levels(2000)
+HERE = np.array([22.5]), np.array([160.5])
+
+
+@pytest.fixture(scope="module")
+def atlas():
+    return built_in_atlas()
+
+
+@pytest.fixture(scope="module")
+def prior(atlas):
+    return with_surface(starting_history(atlas, DEPTH, "compact"), atlas, None, None)
+
+
+def made_up(atlas, prior, count, departure):
+    """Profiles around HERE: the prior plus `departure(day, random)`."""
+    random = np.random.default_rng(1)
+    latitude, longitude = (centre + random.uniform(-4, 4, count) for centre in HERE)
+    time = np.datetime64("2010-01-01T00:00:00") + random.integers(0, 6 * 365 * 86400, count)
+    day = day_of_year(time)
+    speed = prior.sound_speed(atlas, latitude, longitude, day)[:, : len(DEPTH)]
+    speed = (speed + departure(day, random)).astype(np.float32)
+    group, nothing = np.arange(count) % 60, np.full(count, np.nan)
+    rest = group.astype(str), group, np.zeros(count, bool), DEPTH, None, None
+    return Samples(latitude, longitude, time, speed, nothing, *rest)
+
+
+def speed(atlas, latitude, longitude, depth):
+    place = np.array([latitude], float), np.array([longitude], float)
+    return atlas.sound_speed(*place, np.array([200.0]), np.array([depth], float)).item()
+
+
+@pytest.mark.parametrize(
+    ("place", "kind"),
+    [
+        ((23, 10), UNAVAILABLE),  # the Sahara
+        ((43, 34), UNAVAILABLE),  # the Black Sea, which the atlas lacks
+        ((43, -87), UNAVAILABLE),  # Lake Michigan
+        ((55, 3), SHELF),  # the North Sea
+        ((36.8, -121.95), 0),  # Monterey Bay
+        ((90, 0), 0),
+        ((0, 180), 0),
+    ],
+)
+def test_the_coast_map(atlas, place, kind):
+    assert atlas.coast_at(*np.array(place, float)[:, None]).item() // 16 * 16 == kind
+
+
+def test_a_sea_behind_a_sill_keeps_its_own_water(atlas):
+    assert speed(atlas, 21, 38, 2000) > speed(atlas, 12.5, 47, 2000) + 50  # Red Sea, Gulf of Aden
+    assert speed(atlas, 58, 20, 100) < 1450  # the Baltic is cold and fresh
+    assert speed(atlas, 8, 120, 1200) > speed(atlas, 15, 116, 1200) + 15  # Sulu, South China
+
+
+def test_another_climatology_replaces_the_atlas_only_where_it_has_water(atlas):
+    import xarray as xr
+
+    axes, values = ("month", "depth", "latitude", "longitude"), np.full((12, 2, 180, 360), np.nan)
+    values[..., 108:116, 336:344] = 1
+    fields = {"temperature": (axes, 10 * values), "salinity": (axes, 35 * values)}
+    other = atlas_from(xr.Dataset(fields, {"depth": [0.0, 500.0]}))
+    assert speed(other, 22, 160, 0) == pytest.approx(1489.8, abs=0.1)
+    assert speed(other, 22, 160, 1500) == pytest.approx(speed(atlas, 22, 160, 1500))
+    assert speed(other, -30, 70, 0) == pytest.approx(speed(atlas, -30, 70, 0))
+
+
+def test_planted_modes_and_a_planted_seasonal_mean_are_recovered(atlas, prior):
+    share = thickness(prior.depth)[: len(DEPTH)]
+    share /= share.sum()
+    waves = np.cos(np.pi * np.outer(DEPTH / 2000, [1, 3, 2]))
+    modes = np.linalg.qr(waves * np.sqrt(share)[:, None])[0].T / np.sqrt(share)
+    sizes, surface = np.array([3.0, 1.5, 0.7]), np.exp(-DEPTH / 100)
+
+    def departure(day, random):
+        wave = 2 * harmonics(day)[:, 1:2] * surface
+        return 1.5 + wave + random.standard_normal((len(day), 3)) * sizes @ modes
+
+    samples = made_up(atlas, prior, 6000, departure)
+    fitted = HistoryFit(prior, atlas, samples).fit(np.ones(len(samples), bool))
+    found = fitted.shapes_at(*HERE, EOFS)[0, :, : len(DEPTH)]
+    assert abs(found * share @ modes.T) == pytest.approx(np.diag(sizes), abs=0.2)
+    for day, wave in ((0.0, 2), (182.6, -2)):
+        new, old = (h.sound_speed(atlas, *HERE, np.array([day]))[0] for h in (fitted, prior))
+        assert (new - old)[: len(DEPTH)] == pytest.approx(1.5 + wave * surface, abs=0.7)
+    assert fitted.trust[112, 340] > 0.95
+    assert fitted.trust[60, 250] == 0
+    assert (fitted.mean[60, 250] == prior.mean[60, 250]).all()
+
+
+def test_a_label_reaches_every_table_but_its_own_folds(atlas, prior):
+    samples = made_up(atlas, prior, 120, lambda day, random: random.normal(0, 1, (len(day), 1)))
+    fold = (samples.group % 2 + 1).astype(np.int32)
+    own = (fold == 1)[:, None]
+    changed = replace(samples, sound_speed=samples.sound_speed + np.float32(8) * own)
+    before, after = (fold_tables(prior, atlas, some, fold) for some in (samples, changed))
+    same = [
+        all(np.array_equal(array, vars(two)[name]) for name, array in vars(one).items())
+        for one, two in zip(before, after, strict=True)
+    ]
+    assert same == [False, True, False, True]  # all, without fold 1, without fold 2, the prior
+
+    unpacked = Tables.from_text(before[-1].to_text()).history()
+    error = abs(unpacked.mean - prior.mean)[atlas.sea]
+    assert error.mean() < 0.1
+    assert error.max() < 3
+
+
+def test_a_correction_fades_below_short_casts_without_a_step(atlas, prior):
+    samples = made_up(atlas, prior, 300, lambda day, random: np.where(DEPTH <= 300, 4.0, np.nan))
+    fitted = HistoryFit(prior, atlas, samples).fit(np.ones(len(samples), bool))
+    change = (fitted.mean - prior.mean)[112, 340]
+    assert change[DEPTH.searchsorted(300)] == pytest.approx(4, abs=0.3)
+    assert abs(np.diff(change)).max() < 0.4
+    assert abs(change[len(DEPTH) - 1]) < 0.3
+
+
+def test_a_normal_is_the_fields_seasonal_cycle_and_needs_half_a_year():
+    months = np.arange("2000-01", "2020-02", dtype="datetime64[M]").astype("datetime64[s]")
+    cycle = harmonics(day_of_year(months[:-1] + np.diff(months) / 2)) @ [0.8, 0.1, -0.05, 0, 0]
+    values = np.broadcast_to(cycle[:, None, None], (len(cycle), 4, 4)).astype(np.float32)
+    normal = Normal.unknown().corrected(SurfaceGrid(10, 178, values, months[:-1], months[1:]))
+    assert normal.terms[101, 0] == pytest.approx([0.8, 0.1, -0.05, 0, 0], abs=0.005)
+    assert normal.known.sum() == 16
+    short = SurfaceGrid(10, 178, values[:3], months[:3], months[1:4])
+    assert not Normal.unknown().corrected(short).known.any()
