@@ -14,7 +14,7 @@ setup(
         "sspkeras.configs",
     ],
     package_dir={"sspkeras_edge": "edge/sspkeras_edge", "sspkeras.configs": "configs"},
-    package_data={"": ["py.typed", "*.yaml", "*.jinja", "data/*", "templates/*"]},
+    package_data={"": ["py.typed", "*.pyi", "*.yaml", "*.jinja", "data/*", "templates/*"]},
     install_requires=[
         "ai-edge-litert>=2.4",
         "click>=8.2",
@@ -25,6 +25,7 @@ setup(
         "isal>=1.7",
         "jinja2>=3.1",
         "keras>=3.16,<4",
+        "lazy-loader>=0.4",
         "matplotlib>=3.9",
         "netCDF4>=1.7",
         "numpy>=2",

@@ -38,7 +38,7 @@ def pipeline_and_step() -> None:
     batches = training_batches(fusion, [supply], range(1), 128, 0)
     core = build_core(fusion, True)
     core.compile(
-        "adamw", build_loss(supply.samples.depth), jit_compile=True, steps_per_execution=100
+        "adamw", build_loss(supply.matchups.depth), jit_compile=True, steps_per_execution=100
     )
     ready = batches.take(10).cache().repeat()
     core.fit(ready, steps_per_epoch=100, verbose=0, shuffle=False)
@@ -64,9 +64,9 @@ def whole_runs(folder: Path) -> None:
         seconds, megabytes = command("sspkeras", "train", folder / "run.yaml", "--out", run, runs=1)
         metrics = json.loads((run / "metrics.json").read_text())
         epoch = np.median(metrics["training"]["fits"]["network"]["epoch_seconds"][2:])
-        samples = metrics["model"]["training"]["profiles"]
+        matchups = metrics["model"]["training"]["profiles"]
         times = f"{epoch:.1f} s an epoch, {seconds:.0f} s in all"
-        row(f"`sspkeras train`, {name}: {samples:,} samples", times, f"{megabytes:,.0f} MB")
+        row(f"`sspkeras train`, {name}: {matchups:,} profiles", times, f"{megabytes:,.0f} MB")
 
 
 if __name__ == "__main__":

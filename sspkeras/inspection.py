@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inference.model import Model
-from sspkeras_edge.link.packet import describe, read_message
+from sspkeras_edge.inference import Model
+from sspkeras_edge.link import describe, read_message
 
 
 def inspect(path: str | Path | None = None) -> dict[str, Any]:

@@ -16,9 +16,7 @@ from sspkeras.grid import ROWS_PER_BATCH, Grid
 from sspkeras.parallel import map_chunks
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position
-from sspkeras_edge.inference.estimator import Estimator
-from sspkeras_edge.inference.job import Job, Source
-from sspkeras_edge.inference.stencil import Stencils
+from sspkeras_edge.inference import Estimator, Job, Source, Stencils
 from sspkeras_edge.points import Points, read_points
 from sspkeras_edge.profile import Cast, Profile
 from sspkeras_edge.times import Time

@@ -8,6 +8,7 @@ import numpy as np
 from sspkeras_edge.errors import InputError
 
 SPEED_RANGE = (1380.0, 1700.0)  # m/s: from fresh water at freezing to the deepest trench
+Z_90 = 1.645  # standard deviations on either side that hold 90% of a normal error
 
 
 class Status(IntEnum):

@@ -38,8 +38,8 @@ def command(
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.files import write_atomically
     from sspkeras_edge.geo import parse_position
-    from sspkeras_edge.inference.stencil import STALE_DAYS
-    from sspkeras_edge.link.checksum import read_key
+    from sspkeras_edge.inference import STALE_DAYS
+    from sspkeras_edge.link import read_key
     from sspkeras_edge.times import DAY, now, parse_time
 
     if out and out.suffix.lower() not in (".sbd", ".hex"):

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.fusion.tables import Packer, Tables
 from sspkeras.history.atlas import Atlas
 from sspkeras.history.fitting import HistoryFit
 from sspkeras.history.history import History
 from sspkeras.history.prior import atlas_history, with_surface
 from sspkeras.levels import levels_below, model_levels
-from sspkeras_edge.inference.stencil import SurfaceGrid
+from sspkeras_edge.inference import SurfaceGrid
 
 MOST_LEVELS = 128  # finer profiles get their history on the standard levels
 SHAPE_STEP = {"compact": 3, "paper": 1}  # the paper's network reads EOFs cell by cell
@@ -27,7 +27,7 @@ def starting_history(atlas: Atlas, depth: np.ndarray, architecture: str) -> Hist
 def fold_tables(
     start: History,
     atlas: Atlas,
-    training: Samples,
+    training: Matchups,
     fold: np.ndarray,
     advance: Callable[[], None] = lambda: None,
 ) -> list[Tables]:

@@ -10,13 +10,13 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.config import Config, Training
-from sspkeras.dataset.samples import MATCHED_DAYS, Samples
+from sspkeras.dataset.matchups import MATCHED_DAYS, Matchups
 from sspkeras.dataset.simulation import write_simulated_ocean
 from sspkeras.history.atlas import UNAVAILABLE, Atlas
 from sspkeras.sources import open_surface, read_profiles
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference.stencil import REACH, SurfaceGrid
+from sspkeras_edge.inference import REACH, SurfaceGrid
 from sspkeras_edge.times import DAY
 
 FOLDS = 6
@@ -27,8 +27,8 @@ FEWEST_PROFILES = 6
 class Split:
     """`fold` numbers each training sample's fold from 1."""
 
-    training: Samples
-    validation: Samples
+    training: Matchups
+    validation: Matchups
     fold: np.ndarray
     held_out: str
     rejected: dict[str, int]
@@ -43,11 +43,11 @@ def read_split(config: Config, atlas: Atlas) -> Split:
         return _read(config, atlas, profiles, [sst])
 
 
-def to_samples(
+def to_matchups(
     profiles: xr.Dataset, sst: SurfaceGrid | None, sea_level: SurfaceGrid | None
-) -> Samples:
+) -> Matchups:
     time, platform = profiles.time.values.astype("datetime64[s]"), profiles.platform.values
-    return Samples(
+    return Matchups(
         latitude=profiles.latitude.values,
         longitude=profiles.longitude.values,
         time=time,
@@ -62,8 +62,8 @@ def to_samples(
     )
 
 
-def has_field(samples: Samples, grid: SurfaceGrid | None) -> np.ndarray:
-    stencils = samples.stencils(grid)
+def has_field(matchups: Matchups, grid: SurfaceGrid | None) -> np.ndarray:
+    stencils = matchups.stencils(grid)
     return stencils.usable & (stencils.age <= MATCHED_DAYS)
 
 
@@ -99,25 +99,25 @@ def _read(config: Config, atlas: Atlas, profile_files: list[Path], sst_files: li
     box: Box = config.area.widened(REACH + 1)
     last = profiles.time.values.max().astype("datetime64[s]")
     grids = {field: archive.grid(box, None, last) for field, archive in archives.items()}
-    samples = to_samples(profiles, grids["sst"], grids.get("sea_level"))
+    matchups = to_matchups(profiles, grids["sst"], grids.get("sea_level"))
     for field, grid in grids.items():
-        if not has_field(samples, grid).any():
+        if not has_field(matchups, grid).any():
             start, end = archives[field].start[0], archives[field].end[-1] - DAY
             raise InputError(
                 f"{files[field][0]}: the {'SST' if field == 'sst' else 'sea level'} "
                 f"({_dates(start, end)}) does not overlap the profiles "
-                f"({_dates(samples.time.min(), last)}) in time and place"
+                f"({_dates(matchups.time.min(), last)}) in time and place"
             )
-    held, rule = _held_out(samples, config.training)
+    held, rule = _held_out(matchups, config.training)
     if held.sum() < 1 or (~held).sum() < FEWEST_PROFILES // 2:
         raise InputError(
             f"{profile_files[0]}: holding out {rule} leaves {(~held).sum()} profiles to train on "
             f"and {held.sum()} to validate on; change `training: hold_out` or `validation_from`"
         )
-    training = samples[~held]
+    training = matchups[~held]
     _, group = np.unique(training.group, return_inverse=True)
     fold = (group % FOLDS + 1).astype(np.int32)
-    return Split(training, samples[held], fold, rule, dict(+rejected))
+    return Split(training, matchups[held], fold, rule, dict(+rejected))
 
 
 def _groups(platform: np.ndarray, time: np.ndarray) -> np.ndarray:
@@ -133,8 +133,8 @@ def _groups(platform: np.ndarray, time: np.ndarray) -> np.ndarray:
     return np.where(by_float, number, len(names) + period)
 
 
-def _held_out(samples: Samples, training: Training) -> tuple[np.ndarray, str]:
-    floats = np.unique(samples.platform[samples.platform != ""])
+def _held_out(matchups: Matchups, training: Training) -> tuple[np.ndarray, str]:
+    floats = np.unique(matchups.platform[matchups.platform != ""])
     by_float = training.hold_out == "float" or (
         training.hold_out == "auto" and len(floats) >= 20 and not training.validation_from
     )
@@ -142,12 +142,12 @@ def _held_out(samples: Samples, training: Training) -> tuple[np.ndarray, str]:
         count = max(round(training.validation_share * len(floats)), 1)
         # Not the training seed: runs with different seeds must be judged on the same floats.
         chosen = np.random.default_rng(0).permutation(floats)[:count]
-        return np.isin(samples.platform, chosen), f"{len(chosen)} of {len(floats)} floats"
+        return np.isin(matchups.platform, chosen), f"{len(chosen)} of {len(floats)} floats"
     if training.validation_from:
         first = np.datetime64(training.validation_from, "s")
     else:
-        first = np.sort(samples.time)[int(len(samples) * (1 - training.validation_share))]
-    return samples.time >= first, f"profiles from {first.astype('datetime64[D]')} on"
+        first = np.sort(matchups.time)[int(len(matchups) * (1 - training.validation_share))]
+    return matchups.time >= first, f"profiles from {first.astype('datetime64[D]')} on"
 
 
 def _dates(first: np.datetime64, last: np.datetime64) -> str:

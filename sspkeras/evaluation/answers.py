@@ -7,8 +7,7 @@ import numpy as np
 
 from sspkeras.evaluation.cases import NETWORK, Cases, Estimate
 from sspkeras.history.atlas import Atlas
-from sspkeras_edge.inference.extension import to_depth
-from sspkeras_edge.inference.stencil import SST_RANGE, Stencils
+from sspkeras_edge.inference import SST_RANGE, Stencils, to_depth
 from sspkeras_edge.profile import Profile, Status
 
 Arrays = dict[str, np.ndarray]
@@ -26,7 +25,7 @@ class Network:
 
     def answer(self, cases: Cases) -> Arrays:
         rows = int(np.clip(_ATTENTION_VALUES // len(self.depth) ** 2, 1, _MOST_ROWS))
-        inputs, parts = cases.samples.inputs(cases.sst, cases.sea_level), []
+        inputs, parts = cases.matchups.inputs(cases.sst, cases.sea_level), []
         for first in range(0, len(cases), rows):
             output = self.run({name: x[first : first + rows] for name, x in inputs.items()})
             parts.append([output[name] for name in _KEPT])
@@ -44,7 +43,7 @@ def model_estimates(
     estimates = {NETWORK: _extended(network, cases, answer)}
     if cases.sea_level.usable.any():
         estimates["network_without_sea_level"] = network.estimate(replace(cases, sea_level=missing))
-    estimates["network_without_sst"] = network.estimate(Cases(cases.samples, missing, missing))
+    estimates["network_without_sst"] = network.estimate(Cases(cases.matchups, missing, missing))
     estimates["history"] = seasonal_history(network, cases, atlas)
     return estimates
 
@@ -53,20 +52,20 @@ def seasonal_history(network: Network, cases: Cases, atlas: Atlas) -> Estimate:
     """The history inside a model: its guard removes the whole correction for an incredible SST."""
     warm = cases.atlas_speed(atlas, np.zeros(1))[:, 0] > 1515  # water of about 18 degrees
     sst = Stencils.of_readings(np.where(warm, *SST_RANGE))
-    return network.estimate(Cases(cases.samples, sst, Stencils.missing(len(cases))))
+    return network.estimate(Cases(cases.matchups, sst, Stencils.missing(len(cases))))
 
 
 def _extended(network: Network, cases: Cases, answer: Arrays) -> Estimate:
     """Below its last level, what `predict --bottom-depth` gives, where a cast goes that deep."""
-    samples, levels = cases.samples, network.depth
-    below = samples.depth > levels[-1]
+    matchups, levels = cases.matchups, network.depth
+    below = matchups.depth > levels[-1]
     padding = ((0, 0), (0, int(below.sum())))
     speed, spread = (np.pad(answer[name], padding, "edge") for name in _KEPT[:2])
-    for row in np.flatnonzero(np.isfinite(samples.sound_speed[:, below]).any(1)):
+    for row in np.flatnonzero(np.isfinite(matchups.sound_speed[:, below]).any(1)):
         profile = Profile(
-            latitude=samples.latitude[row],
-            longitude=samples.longitude[row],
-            time=samples.time[row],
+            latitude=matchups.latitude[row],
+            longitude=matchups.longitude[row],
+            time=matchups.time[row],
             depth=levels,
             sound_speed=answer["sound_speed"][row],
             sound_speed_std=answer["sound_speed_std"][row],
@@ -78,6 +77,6 @@ def _extended(network: Network, cases: Cases, answer: Arrays) -> Estimate:
             deep_depth=network.deep_depth,
             deep_sound_speed=answer["deep_sound_speed"][row],
         )
-        deep_depth, deep_speed = to_depth(profile, samples.depth[-1])
-        speed[row, len(levels) :] = np.interp(samples.depth[below], deep_depth, deep_speed)
-    return Estimate(np.append(levels, samples.depth[below]), speed, spread)
+        deep_depth, deep_speed = to_depth(profile, matchups.depth[-1])
+        speed[row, len(levels) :] = np.interp(matchups.depth[below], deep_depth, deep_speed)
+    return Estimate(np.append(levels, matchups.depth[below]), speed, spread)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sspkeras.dataset.simulation import LABEL
-from sspkeras.dataset.splits import to_samples
+from sspkeras.dataset.splits import to_matchups
 from sspkeras.evaluation.answers import Network, model_estimates
 from sspkeras.evaluation.cases import Cases, is_matched
 from sspkeras.evaluation.metrics import Evaluation, evaluation_of
@@ -26,8 +26,7 @@ from sspkeras.sources.netcdf.opening import opened
 from sspkeras.sources.profiles import text_casts
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position
-from sspkeras_edge.inference.model import Model
-from sspkeras_edge.inference.stencil import Stencils
+from sspkeras_edge.inference import Model, Stencils
 from sspkeras_edge.profile import Status
 from sspkeras_edge.times import DAY, Time, parse_time
 
@@ -74,7 +73,7 @@ def evaluate(
 
     answer = network.answer(cases)
     available = answer["status"] != Status.UNAVAILABLE
-    reached = np.isfinite(cases.samples.sound_speed[:, : int(loaded.depth[-1]) + 1]).any(1)
+    reached = np.isfinite(cases.matchups.sound_speed[:, : int(loaded.depth[-1]) + 1]).any(1)
     if not reached.all():
         rejected["only below the model's last level"] = int((~reached).sum())
     if not (kept := available & reached).any():
@@ -111,10 +110,10 @@ def _read(
     **options: Any,
 ) -> tuple[Cases, dict[str, int]]:
     profiles = read_profiles(files, depth=depth, **options)
-    samples = to_samples(profiles, None, None)
-    place = samples.latitude, samples.longitude, samples.time
-    height = sea_level.stencils(*place) if sea_level else Stencils.missing(len(samples))
-    return Cases(samples, sst.stencils(*place), height), dict(profiles.attrs["rejected"])
+    matchups = to_matchups(profiles, None, None)
+    place = matchups.latitude, matchups.longitude, matchups.time
+    height = sea_level.stencils(*place) if sea_level else Stencils.missing(len(matchups))
+    return Cases(matchups, sst.stencils(*place), height), dict(profiles.attrs["rejected"])
 
 
 def _past(
@@ -127,12 +126,12 @@ def _past(
     """The history at sea, less the profiles being scored, which no rival may see."""
 
     def keys(cases: Cases) -> pd.MultiIndex:
-        samples = cases.samples
-        place = samples.latitude.round(2), samples.longitude.round(2)
-        return pd.MultiIndex.from_arrays([samples.time.astype("datetime64[m]"), *place])
+        matchups = cases.matchups
+        place = matchups.latitude.round(2), matchups.longitude.round(2)
+        return pd.MultiIndex.from_arrays([matchups.time.astype("datetime64[m]"), *place])
 
     past, _ = _read(files, depth, *fields, box=box and box.widened(REACH + BLOCK))
-    at_sea = built_in_atlas().coast_at(past.samples.latitude, past.samples.longitude) < UNAVAILABLE
+    at_sea = built_in_atlas().coast_at(*place) < UNAVAILABLE
     past = past[at_sea & ~keys(past).isin(keys(scored))]
     if not past:
         raise InputError(f"{_name(files)}: the history holds no sea profile but those being scored")
@@ -143,7 +142,7 @@ def _check_overlap(
     cases: Cases, field: Stencils, archive: SurfaceArchive, files: Files, title: str
 ) -> None:
     if not is_matched(field).any():
-        time = cases.samples.time
+        time = cases.matchups.time
         limits = archive.start[0], archive.end.max() - DAY, time.min(), time.max()
         start, end, first, last = np.array(limits, "datetime64[D]")
         raise InputError(
@@ -156,7 +155,7 @@ def _provenance(
     sources: list[Source], cases: Cases, status: np.ndarray, training: Record
 ) -> Record:
     """Where the profiles came from, and whether the model may have seen them."""
-    names, day = [Path(label(source)).name for source in sources], cases.samples.time
+    names, day = [Path(label(source)).name for source in sources], cases.matchups.time
     during = [
         (day >= np.datetime64(first)) & (day < np.datetime64(last) + 1)
         for first, last in training["periods"]

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import MATCHED_DAYS
 from sspkeras.history.atlas import Atlas
-from sspkeras_edge.inference.stencil import Stencils
+from sspkeras_edge.inference import Stencils
 from sspkeras_edge.times import day_of_year
 
 NETWORK = "network"
@@ -33,28 +33,28 @@ METHODS = {
 class Cases:
     """Profiles, each with the surface fields that were known at its time."""
 
-    samples: Samples
+    matchups: Matchups
     sst: Stencils
     sea_level: Stencils
 
     @classmethod
-    def of(cls, samples: Samples) -> Self:
-        return cls(samples, samples.stencils(samples.sst), samples.stencils(samples.sea_level))
+    def of(cls, matchups: Matchups) -> Self:
+        return cls(matchups, matchups.stencils(matchups.sst), matchups.stencils(matchups.sea_level))
 
     def __len__(self) -> int:
-        return len(self.samples)
+        return len(self.matchups)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Cases":
-        return Cases(self.samples[rows], self.sst[rows], self.sea_level[rows])
+        return Cases(self.matchups[rows], self.sst[rows], self.sea_level[rows])
 
     def atlas_speed(self, atlas: Atlas, depth: np.ndarray) -> np.ndarray:
-        samples = self.samples
-        day = day_of_year(samples.time)
-        return atlas.sound_speed(samples.latitude, samples.longitude, day, depth)
+        matchups = self.matchups
+        day = day_of_year(matchups.time)
+        return atlas.sound_speed(matchups.latitude, matchups.longitude, day, depth)
 
     def values(self, field: Stencils) -> np.ndarray:
         """A field at each profile; NaN where there is none of its time."""
-        return np.where(is_matched(field), self.samples.at_position(field), np.nan)
+        return np.where(is_matched(field), self.matchups.at_position(field), np.nan)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.evaluation import tables, views
 from sspkeras.evaluation.bootstrap import RESAMPLES, Bootstrap
 from sspkeras.evaluation.cases import Cases, Estimate
@@ -43,9 +43,9 @@ def evaluation_of(
     training: Record | None = None,
 ) -> Evaluation:
     """`model` is the model's description, and `data` says where the cases came from."""
-    samples = cases.samples
-    scores = score(samples, estimates, model["depth"][-1])
-    bootstrap = Bootstrap(samples.platform, samples.time)
+    matchups = cases.matchups
+    scores = score(matchups, estimates, model["depth"][-1])
+    bootstrap = Bootstrap(matchups.platform, matchups.time)
     with_sea_level = bool(cases.sea_level.usable.any())
     statuses = {str(word): (status == word).sum() for word in Status if word in status}
     metrics = {
@@ -55,11 +55,11 @@ def evaluation_of(
         "bands": tables.band_table(scores),
         "methods": tables.method_table(scores, estimates, bootstrap, with_sea_level),
         "soundings": tables.sounding_table(scores),
-        "locations": tables.location_table(samples, scores, locations),
+        "locations": tables.location_table(matchups, scores, locations),
         "by_depth": tables.depth_table(scores),
         "map": views.error_map(cases, scores),
-        "examples": views.examples(samples, scores),
-        "section": views.section(samples, scores),
+        "examples": views.examples(matchups, scores),
+        "section": views.section(matchups, scores),
         "training": training,
     }
     head = {
@@ -68,10 +68,10 @@ def evaluation_of(
         "made_by": f"sspkeras {version('sspkeras')}",
         "verdict": verdict(metrics),
     }
-    return Evaluation(_plain(head | metrics), _by_profile(samples, scores, status))
+    return Evaluation(_plain(head | metrics), _by_profile(matchups, scores, status))
 
 
-def _by_profile(samples: Samples, scores: Scores, status: np.ndarray) -> xr.Dataset:
+def _by_profile(matchups: Matchups, scores: Scores, status: np.ndarray) -> xr.Dataset:
     variables = {
         "rmse": (("estimator", "profile", "band"), list(scores.rmse.values()), {"units": "m s-1"}),
         "inside_90": (("profile", "band"), scores.inside),
@@ -79,7 +79,7 @@ def _by_profile(samples: Samples, scores: Scores, status: np.ndarray) -> xr.Data
         "status": ("profile", status),
     }
     names = ("time", "latitude", "longitude", "platform")
-    place = {name: ("profile", getattr(samples, name)) for name in names}
+    place = {name: ("profile", getattr(matchups, name)) for name in names}
     axes = {"estimator": list(scores.rmse), "band": [band.name for band in scores.bands]}
     return xr.Dataset(variables, {**place, **axes})
 

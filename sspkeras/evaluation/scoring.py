@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.evaluation.cases import NETWORK, Estimate
 from sspkeras.levels import DEEPEST, interpolation, model_levels, resample
 from sspkeras_edge.acoustics import depth_error
@@ -63,10 +63,10 @@ def bands_of(bottom: float) -> list[Band]:
     ]
 
 
-def score(samples: Samples, estimates: dict[str, Estimate], bottom: float) -> Scores:
+def score(matchups: Matchups, estimates: dict[str, Estimate], bottom: float) -> Scores:
     """Score every method on the measured metres, for a model whose last level is `bottom`."""
     depth, bands = scoring_depths(bottom), bands_of(bottom)
-    depth = depth[depth <= samples.depth[-1]]
+    depth = depth[depth <= matchups.depth[-1]]
     in_band = np.array([(depth >= b.top) & (depth <= b.bottom) for b in bands], np.float32).T
     needed = np.maximum(in_band.sum(0) * [band.least_share for band in bands], 1)
     shown = np.flatnonzero(np.isin(depth, [*model_levels(depth[-1]), bottom // 1]))
@@ -77,11 +77,11 @@ def score(samples: Samples, estimates: dict[str, Estimate], bottom: float) -> Sc
     def keep(kind: str, name: str, values: np.ndarray) -> None:
         parts.setdefault((kind, name), []).append(values)
 
-    for first in range(0, len(samples), _PROFILES_AT_ONCE):
+    for first in range(0, len(matchups), _PROFILES_AT_ONCE):
         rows = slice(first, first + _PROFILES_AT_ONCE)
-        measured = samples.sound_speed[rows]
-        if not np.array_equal(samples.depth, depth):
-            measured = resample(measured, samples.depth, depth)
+        measured = matchups.sound_speed[rows]
+        if not np.array_equal(matchups.depth, depth):
+            measured = resample(measured, matchups.depth, depth)
         known, filled = np.isfinite(measured).astype(np.float32), np.nan_to_num(measured)
         counts = known @ in_band
         counts[counts < needed] = np.nan

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.evaluation.bootstrap import Bootstrap
 from sspkeras.evaluation.cases import IN_WATER, METHODS, NETWORK, Estimate
 from sspkeras.evaluation.scoring import Scores, mean_of
@@ -85,10 +85,10 @@ def depth_table(scores: Scores) -> Record:
     }
 
 
-def location_table(samples: Samples, scores: Scores, chosen: Sequence[Position]) -> Record:
+def location_table(matchups: Matchups, scores: Scores, chosen: Sequence[Position]) -> Record:
     """The one-degree cells that hold `chosen`, or else the fullest boxes; and their mean."""
-    size = 1 if chosen else _box_size(samples)
-    boxes = box_numbers(samples.latitude, samples.longitude, size)
+    size = 1 if chosen else _box_size(matchups)
+    boxes = box_numbers(matchups.latitude, matchups.longitude, size)
     if chosen:
         north, east = np.array(chosen).T
         wanted = box_numbers(north, east, size)
@@ -122,11 +122,11 @@ def box_centres(numbers: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]
     return (row + 0.5) * size - 90, wrap_longitude((column + 0.5) * size - 180)
 
 
-def _box_size(samples: Samples) -> int:
+def _box_size(matchups: Matchups) -> int:
     """The smallest size at which the table's boxes hold most of the profiles."""
     for size in (1, 2, 5, 10):
-        boxes = box_numbers(samples.latitude, samples.longitude, size)
-        if np.sort(np.bincount(boxes))[-MOST_LOCATIONS:].sum() >= 0.6 * len(samples):
+        boxes = box_numbers(matchups.latitude, matchups.longitude, size)
+        if np.sort(np.bincount(boxes))[-MOST_LOCATIONS:].sum() >= 0.6 * len(matchups):
             return size
     return 20
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.evaluation.cases import NETWORK, Cases
 from sspkeras.evaluation.scoring import Scores
 from sspkeras.evaluation.tables import Record, box_centres, box_numbers
@@ -15,11 +15,11 @@ SECTION_PROFILES = (5, 80)
 
 def error_map(cases: Cases, scores: Scores) -> Record:
     """Whole-profile means in the smallest cells that hold a few profiles each."""
-    samples = cases.samples
+    matchups = cases.matchups
     for size in (1, 2, 3, 5):
-        boxes = box_numbers(samples.latitude, samples.longitude, size)
+        boxes = box_numbers(matchups.latitude, matchups.longitude, size)
         cells, cell, counts = np.unique(boxes, return_inverse=True, return_counts=True)
-        if len(cells) <= np.clip(len(samples) / 4, 40, MOST_MAP_CELLS):
+        if len(cells) <= np.clip(len(matchups) / 4, 40, MOST_MAP_CELLS):
             break
 
     def means(values: np.ndarray) -> np.ndarray:
@@ -38,13 +38,13 @@ def error_map(cases: Cases, scores: Scores) -> Record:
     }
 
 
-def examples(samples: Samples, scores: Scores) -> list[Record]:
+def examples(matchups: Matchups, scores: Scores) -> list[Record]:
     """Profiles picked by the rank of the network's error, so that none is picked to flatter."""
     rmse = scores.rmse[NETWORK][:, 0]
     order = np.argsort(rmse)
     rows = {order[round(share * (len(order) - 1))]: title for title, share in EXAMPLES.items()}
     return [
-        _place(samples, row)
+        _place(matchups, row)
         | {"title": title if len(rows) > 1 else "Only", "rmse": rmse[row]}
         | {"spread": scores.spread[row]}
         | _profiles(scores, row, NETWORK, "history", "atlas")
@@ -52,46 +52,46 @@ def examples(samples: Samples, scores: Scores) -> list[Record]:
     ]
 
 
-def section(samples: Samples, scores: Scores) -> Record | None:
+def section(matchups: Matchups, scores: Scores) -> Record | None:
     """A grid's fullest meridian at one time; otherwise the longest track, in order of time."""
-    if samples.gridded.all():
-        along, order = "latitude", samples.latitude
+    if matchups.gridded.all():
+        along, order = "latitude", matchups.latitude
         _, line = np.unique(
-            samples.time.astype(np.int64) * 36_000
-            + (wrap_longitude(samples.longitude, 0) * 100).astype(int),
+            matchups.time.astype(np.int64) * 36_000
+            + (wrap_longitude(matchups.longitude, 0) * 100).astype(int),
             return_inverse=True,
         )
     else:
-        along, order = "time", samples.time
-        _, line = np.unique(samples.platform.astype(str), return_inverse=True)
+        along, order = "time", matchups.time
+        _, line = np.unique(matchups.platform.astype(str), return_inverse=True)
     counts = np.bincount(line)
     fullest = np.flatnonzero(counts == counts.max())
     rows = np.flatnonzero(line == fullest[len(fullest) // 2])
     rows = rows[np.argsort(order[rows], kind="stable")][: SECTION_PROFILES[1]]
     if len(rows) < SECTION_PROFILES[0]:
         return None
-    about = {"along": along, "platform": samples.platform[rows[0]]}
-    return about | _place(samples, rows) | _profiles(scores, rows, NETWORK, "atlas")
+    about = {"along": along, "platform": matchups.platform[rows[0]]}
+    return about | _place(matchups, rows) | _profiles(scores, rows, NETWORK, "atlas")
 
 
 def data_summary(cases: Cases) -> Record:
-    samples = cases.samples
+    matchups = cases.matchups
     return {
-        "profiles": len(samples),
-        "floats": len(set(samples.platform) - {""}),
-        "gridded": samples.gridded.sum(),
-        "first": str(samples.time.min().astype("datetime64[D]")),
-        "last": str(samples.time.max().astype("datetime64[D]")),
+        "profiles": len(matchups),
+        "floats": len(set(matchups.platform) - {""}),
+        "gridded": matchups.gridded.sum(),
+        "first": str(matchups.time.min().astype("datetime64[D]")),
+        "last": str(matchups.time.max().astype("datetime64[D]")),
         "with_sst": np.isfinite(cases.values(cases.sst)).sum(),
         "with_sea_level": np.isfinite(cases.values(cases.sea_level)).sum(),
     }
 
 
-def _place(samples: Samples, rows: np.ndarray) -> Record:
+def _place(matchups: Matchups, rows: np.ndarray) -> Record:
     return {
-        "latitude": samples.latitude[rows],
-        "longitude": samples.longitude[rows],
-        "date": samples.time[rows].astype("datetime64[D]").astype(str),
+        "latitude": matchups.latitude[rows],
+        "longitude": matchups.longitude[rows],
+        "date": matchups.time[rows].astype("datetime64[D]").astype(str),
     }
 
 

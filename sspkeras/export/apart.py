@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sspkeras_edge.inference.model import Model
+from sspkeras_edge.inference import Model
 
 if __name__ == "__main__":
     sys.modules["tensorflow"] = None  # type: ignore[assignment]  # nothing can lend a Flex op

@@ -10,7 +10,7 @@ from sspkeras.quiet import import_tensorflow
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import write_atomically
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference.model import BUILT_IN, read_description
+from sspkeras_edge.inference import BUILT_IN, read_description
 
 if TYPE_CHECKING:
     import keras

@@ -7,7 +7,7 @@ import numpy as np
 
 from sspkeras.export.flatgraph import Graph, Op, Tensor
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference.model import read_description
+from sspkeras_edge.inference import read_description
 
 # Where MicroMutableOpResolver's method is not the operation's name in title case.
 _SPELLINGS = {"BATCH_MATMUL": "BatchMatMul"}

@@ -7,7 +7,7 @@ from sspkeras.history.atlas import FINE, SHELF, UNAVAILABLE
 from sspkeras.history.seasons import harmonics
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.inference.stencil import (
+from sspkeras_edge.inference import (
     OFFSETS,
     REACH,
     SEA_LEVEL_RANGE,

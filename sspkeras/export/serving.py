@@ -14,7 +14,7 @@ from sspkeras.export.verification import compare, reference
 from sspkeras.fusion.layer import INPUT_SHAPES, Tensors
 from sspkeras.quiet import silenced
 from sspkeras_edge.files import write_atomically
-from sspkeras_edge.inference.model import FORMAT_VERSION
+from sspkeras_edge.inference import FORMAT_VERSION
 
 NAME, SIGNATURE = "sspkeras", "serving_default"
 _WARM_UP_ROWS = (1, 16, 128)

@@ -13,7 +13,7 @@ import tensorflow as tf
 from sspkeras.export.probes import Arrays, draw_inputs, with_bad_rows
 from sspkeras.models.graph import runner, stages
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inference.model import with_description
+from sspkeras_edge.inference import with_description
 
 EXACT = 0.01  # m/s; float32 must agree this closely, and no precision need do better
 # The root mean square difference allowed, as a share of the model's own spread. Independent noise

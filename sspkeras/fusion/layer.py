@@ -17,7 +17,7 @@ from sspkeras.history.seasons import FREQUENCY, PHASE
 from sspkeras.levels import typical_spread
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.inference.stencil import SIDE
+from sspkeras_edge.inference import SIDE
 
 INPUT_SHAPES: dict[str, tuple[int, ...]] = {"latitude": (), "longitude": (), "day_of_year": ()} | {
     field + part: shape

@@ -9,7 +9,7 @@ import tensorflow as tf
 from sspkeras.fusion.affine import floats
 from sspkeras.fusion.tables import Tables
 from sspkeras.history.atlas import SHELF, UNAVAILABLE
-from sspkeras_edge.inference.stencil import OFFSETS
+from sspkeras_edge.inference import OFFSETS
 
 # (north, east) steps, south-west first: the stencil, nine points read from it, a cell's corners.
 BLOCK = np.array([(y, x) for y in OFFSETS for x in OFFSETS], np.float32)

@@ -6,7 +6,7 @@ import tensorflow as tf
 from sspkeras.fusion.affine import affine, affine_parts, floats
 from sspkeras.fusion.lookup import BLOCK, Place, all_of
 from sspkeras.history.seasons import FREQUENCY, PHASE
-from sspkeras_edge.inference.stencil import OLDEST_DAYS, SEA_LEVEL_RANGE, SIDE, SST_RANGE
+from sspkeras_edge.inference import OLDEST_DAYS, SEA_LEVEL_RANGE, SIDE, SST_RANGE
 
 FIELDS = ("sst", "sea_level")
 SHARP_DAYS = 8.0  # how soon a day's SST comes to say no more than the month's

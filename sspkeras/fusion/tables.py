@@ -13,7 +13,7 @@ from sspkeras.history.history import SHAPES, History
 from sspkeras.history.surface import Normal
 from sspkeras.levels import interpolation, levels_below, typical_spread
 from sspkeras_edge.geo import GLOBE, Box
-from sspkeras_edge.inference.stencil import REACH
+from sspkeras_edge.inference import REACH
 
 MEAN_COMPONENTS, SHAPE_COMPONENTS = 32, 14
 STEP = 0.14  # of a code, in typical spreads along a unit vector

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.history.atlas import Atlas, cell_of
 from sspkeras.history.eofs import local_eofs
 from sspkeras.history.filling import COLUMNS, ROWS
@@ -41,9 +41,9 @@ _TRAIT_DEPTHS = np.array([50, 100, 200, 300, 500, 750, 1000, 1500.0])
 class HistoryFit:
     """Fits the history to any subset of the samples, so that each fold can leave its own out."""
 
-    def __init__(self, prior: History, atlas: Atlas, samples: Samples) -> None:
+    def __init__(self, prior: History, atlas: Atlas, matchups: Matchups) -> None:
         self.prior = prior
-        latitude, longitude, day = samples.latitude, samples.longitude, day_of_year(samples.time)
+        latitude, longitude, day = matchups.latitude, matchups.longitude, day_of_year(matchups.time)
         row, column = cell_of(latitude, longitude)
         cells = row * COLUMNS + column
         self.occupied, self.source = np.unique(cells, return_inverse=True)
@@ -66,13 +66,13 @@ class HistoryFit:
         corners, shares = atlas.corners(latitude, longitude)
         anomalies = np.column_stack(
             [
-                samples.anomaly(prior.sst, samples.sst),
-                samples.anomaly(prior.sea_level, samples.sea_level),
+                matchups.anomaly(prior.sst, matchups.sst),
+                matchups.anomaly(prior.sea_level, matchups.sea_level),
             ]
         )
         # Without SST, a cast's own thermometer tells how unusual its day was.
         normal = np.einsum("nc,nct->nt", shares, prior.sst.terms.reshape(-1, 5)[corners])
-        own = samples.surface_temperature - (normal * harmonics(day)).sum(1)
+        own = matchups.surface_temperature - (normal * harmonics(day)).sum(1)
         anomalies[:, 0] = np.where(np.isnan(anomalies[:, 0]), own, anomalies[:, 0])
         anomalies[:, 1] *= prior.sea_level.known[row, column]
         np.nan_to_num(anomalies, copy=False)
@@ -80,8 +80,8 @@ class HistoryFit:
         self.regressors = np.hstack([mapped, harmonics(day)[:, 1:], anomalies / RESPONSE_UNITS])
         self.regressors = self.regressors.astype(np.float32)
 
-        measured = resample(samples.sound_speed, samples.depth, prior.depth)
-        self.weight = np.isfinite(measured) * samples.independence()[:, None]
+        measured = resample(matchups.sound_speed, matchups.depth, prior.depth)
+        self.weight = np.isfinite(measured) * matchups.independence()[:, None]
         self.departure = np.nan_to_num(
             measured - prior.sound_speed(atlas, latitude, longitude, day)
         )

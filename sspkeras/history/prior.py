@@ -17,7 +17,7 @@ from sspkeras.history.kernel import kernel
 from sspkeras.history.seasons import fit_months
 from sspkeras.history.surface import Normal
 from sspkeras.levels import interpolation, thickness, typical_spread
-from sspkeras_edge.inference.stencil import SurfaceGrid
+from sspkeras_edge.inference import SurfaceGrid
 
 PRESSURE_GRADIENT = 0.0165  # m/s per metre in uniform water
 STERIC_SHARE = 0.7  # of a sea-level change that shows in the profile

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 from sspkeras.history.atlas import Atlas, cell_of
 from sspkeras.history.filling import COLUMNS, ROWS, fill_land
 from sspkeras.history.seasons import fit_months, harmonics
-from sspkeras_edge.inference.stencil import SurfaceGrid
+from sspkeras_edge.inference import SurfaceGrid
 from sspkeras_edge.times import DAY, day_of_year
 
 # How many months of fields the prior is worth, by term: a guess, and a normal fitted before.

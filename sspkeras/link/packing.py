@@ -13,8 +13,8 @@ from sspkeras.sources import open_surface
 from sspkeras.sources.inputs import Files
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position, wrap_longitude
-from sspkeras_edge.inference.stencil import OLDEST_DAYS, SIDE, SurfaceGrid
-from sspkeras_edge.link.packet import (
+from sspkeras_edge.inference import OLDEST_DAYS, SIDE, SurfaceGrid
+from sspkeras_edge.link import (
     MOST_BYTES,
     MOST_CELLS,
     SCALES,

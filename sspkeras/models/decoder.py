@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from sspkeras.fusion.affine import affine, affine_parts
 from sspkeras.models.loss import independent_error
-from sspkeras_edge.inference.stencil import STALE_DAYS
+from sspkeras_edge.inference import STALE_DAYS
 from sspkeras_edge.profile import Status
 
 # The guard. Far from every training profile, this share of the correction is kept; more at the

@@ -15,7 +15,7 @@ from sspkeras.models.compact import build_compact
 from sspkeras.models.decoder import Decoder
 from sspkeras.models.paper import build_paper
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inference.model import BUILT_IN as BUILT_IN_TFLITE
+from sspkeras_edge.inference import BUILT_IN as BUILT_IN_TFLITE
 
 BUILT_IN = Path(__file__).parents[1] / "data" / "global.keras"
 Arrays = dict[str, np.ndarray]

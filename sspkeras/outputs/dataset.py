@@ -10,7 +10,7 @@ import xarray as xr
 from sspkeras_edge.acoustics import cut_at, ducts
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.profile import Profile, Status
-from sspkeras_edge.writers.estimate import FORMAT_VERSION, title
+from sspkeras_edge.writers import FORMAT_VERSION, title
 
 BY_LEVEL = ("sound_speed", "sound_speed_std")
 BY_PROFILE = ("status", "sst_age", "casts_used")

@@ -13,8 +13,7 @@ from sspkeras_edge import writers
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import atomic_path
 from sspkeras_edge.profile import Profile
-from sspkeras_edge.writers.estimate import MARK, Estimate
-from sspkeras_edge.writers.formats import RECOGNISERS, starts_with
+from sspkeras_edge.writers import MARK, RECOGNISERS, Estimate, starts_with
 
 _RECOGNISERS = RECOGNISERS | {
     ".nc": netcdf.is_estimate,

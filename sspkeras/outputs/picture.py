@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from sspkeras_edge.acoustics import depth_error_std, ducts
 from sspkeras_edge.profile import Profile
-from sspkeras_edge.writers.estimate import Estimate
+from sspkeras_edge.writers import Estimate
 
 _Z_90 = 1.645
 _UPPER_OCEAN = 300.0  # m: where most of the structure and the doubt are

@@ -8,7 +8,7 @@ import xarray as xr
 
 from sspkeras.outputs.dataset import DUCTS, PLACE, pieces, provenance
 from sspkeras_edge.profile import Status
-from sspkeras_edge.writers.estimate import title
+from sspkeras_edge.writers import title
 
 _SHOWN_DEPTHS = np.array([0, 100, 200, 500, 1000])
 

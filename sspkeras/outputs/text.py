@@ -12,9 +12,16 @@ import xarray as xr
 from sspkeras.outputs.dataset import BY_LEVEL, DUCTS, provenance
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.profile import Profile, Status
-from sspkeras_edge.writers.estimate import Estimate, title
-from sspkeras_edge.writers.tables import DECIMALS, UNITS, json_preamble, plain_numbers
-from sspkeras_edge.writers.vendors import caris_header, caris_section
+from sspkeras_edge.writers import (
+    DECIMALS,
+    UNITS,
+    Estimate,
+    caris_header,
+    caris_section,
+    json_preamble,
+    plain_numbers,
+    title,
+)
 
 _STATUS_WORDS = pl.Series("status", [str(status) for status in Status])
 _CSV_COLUMNS = (

@@ -15,7 +15,7 @@ from sspkeras.sources.surface.regrid import Cells, Regridder
 from sspkeras_edge import seawater
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import GLOBE
-from sspkeras_edge.reading.grouping import downward
+from sspkeras_edge.reading import downward
 from sspkeras_edge.unsuitable import Unsuitable
 
 _RANGES = {"temperature": TEMPERATURE_RANGE, "salinity": (0.0, 45.0)}

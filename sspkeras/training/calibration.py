@@ -4,13 +4,13 @@ import keras
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import Split
 from sspkeras.fusion.layer import Fusion
 from sspkeras.levels import thickness, typical_spread
 from sspkeras.models.decoder import Decoder
 from sspkeras.models.graph import assemble, runner
-from sspkeras_edge.inference.stencil import Stencils, model_inputs
+from sspkeras_edge.inference import Stencils, model_inputs
 
 Z_90 = 1.645
 PRIOR_PROFILES = 30  # with fewer validation profiles than this, the spread can only widen
@@ -27,17 +27,17 @@ def calibrated_decoder(
     counts = np.isfinite(split.training.sound_speed).sum(0)
     labelled = np.flatnonzero(counts >= 0.02 * counts.max())[-1] + 1
     trained = len(depth) if pretrained else int(labelled)
-    samples = split.validation[:: len(split.validation) // MOST_PROFILES + 1]
-    inputs, measured = _with_and_without_sea_level(samples)
+    matchups = split.validation[:: len(split.validation) // MOST_PROFILES + 1]
+    inputs, measured = _with_and_without_sea_level(matchups)
 
     def answer(gain: float) -> dict[str, np.ndarray]:
         return runner(assemble(fusion, core, Decoder(depth, trained, gain=gain)))(inputs)
 
     history, output = answer(0)["sound_speed"], answer(1)
-    gain = _gain(measured - history, output["sound_speed"] - history, depth, len(samples))
+    gain = _gain(measured - history, output["sound_speed"] - history, depth, len(matchups))
     output = answer(gain) if gain < 1 else output
     z = abs(measured - output["sound_speed"]) / output["sound_speed_std"]
-    spread = _spread(z, len(samples)).tolist()
+    spread = _spread(z, len(matchups)).tolist()
     far_spread = _far_spread(assemble(fusion, core, Decoder(depth, trained, spread, gain)), depth)
     return Decoder(depth, trained, spread, gain, far_spread.tolist())
 
@@ -51,10 +51,10 @@ def _far_spread(model: keras.Model, depth: np.ndarray) -> np.ndarray:
     return np.maximum(least / np.nanmedian(answer["sound_speed_std"], 0), 1)
 
 
-def _with_and_without_sea_level(samples: Samples) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    both = samples.inputs(), samples.inputs(sea_level=Stencils.missing(len(samples)))
+def _with_and_without_sea_level(matchups: Matchups) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    both = matchups.inputs(), matchups.inputs(sea_level=Stencils.missing(len(matchups)))
     inputs = {name: np.concatenate([part[name] for part in both]) for name in both[0]}
-    return inputs, np.tile(samples.sound_speed, (2, 1))
+    return inputs, np.tile(matchups.sound_speed, (2, 1))
 
 
 def _gain(needed: np.ndarray, offered: np.ndarray, depth: np.ndarray, profiles: int) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from sspkeras.config import Config
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import has_field
 from sspkeras.fusion.layer import INPUT_SHAPES, Fusion, Tensors
 from sspkeras.models.loss import independent_error
@@ -24,7 +24,7 @@ WITH_READING, READING_SCATTER = 0.25, 0.6  # a share; Celsius, of one day about 
 _ROWS_AT_ONCE = 2000
 
 
-def teacher_count(config: Config, training: Samples) -> int:
+def teacher_count(config: Config, training: Matchups) -> int:
     """By default none where they add nothing: on a full grid, or after a trained start."""
     if config.network.architecture == "paper":
         return 0
@@ -34,12 +34,12 @@ def teacher_count(config: Config, training: Samples) -> int:
 
 
 def imagine(
-    fusion: Fusion, teachers: list[keras.Model], training: Samples, seed: int
-) -> Samples | None:
+    fusion: Fusion, teachers: list[keras.Model], training: Matchups, seed: int
+) -> Matchups | None:
     """Profiles drawn from the teachers' mean and covariance. None if the fields cover none."""
     random = np.random.default_rng(seed)
-    samples = _places(training, random)
-    if not len(samples):
+    matchups = _places(training, random)
+    if not len(matchups):
         return None
     signature = {name: tf.TensorSpec((None, *shape)) for name, shape in INPUT_SHAPES.items()}
 
@@ -54,15 +54,15 @@ def imagine(
         expected = prior["history"] + prior["linear"] + mean * scale
         return expected, alone * scale, factors * scale[:, :, None], prior["available"]
 
-    expected, drawn = np.empty((2, len(samples), len(samples.depth)), np.float32)
-    at_sea = np.empty(len(samples), bool)
-    for first in range(0, len(samples), _ROWS_AT_ONCE):
+    expected, drawn = np.empty((2, len(matchups), len(matchups.depth)), np.float32)
+    at_sea = np.empty(len(matchups), bool)
+    for first in range(0, len(matchups), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
-        part = samples[rows]
+        part = matchups[rows]
         sst = part.stencils(part.sst)
         warmer = random.normal(0, READING_SCATTER, len(part))
         warmer[(random.random(len(part)) > WITH_READING) | (sst.period <= 2)] = np.nan
-        samples.surface_temperature[rows] = part.at_position(sst) + warmer
+        matchups.surface_temperature[rows] = part.at_position(sst) + warmer
         make_daily(sst, warmer, np.zeros(len(part)))
         answer = ask(part.inputs(sst), first // _ROWS_AT_ONCE)
         mean, alone, factors, available = (x.numpy() for x in answer)
@@ -70,22 +70,22 @@ def imagine(
         expected[rows], at_sea[rows] = mean, available[:, 0] > 0
         drawn[rows] = mean + shared[..., 0] + alone * random.standard_normal(mean.shape, np.float32)
     drawn[:, np.isnan(training.sound_speed).all(0)] = np.nan  # the teachers never learnt these
-    return replace(samples, sound_speed=drawn, expected=expected)[at_sea]
+    return replace(matchups, sound_speed=drawn, expected=expected)[at_sea]
 
 
-def _places(training: Samples, random: np.random.Generator) -> Samples:
+def _places(training: Matchups, random: np.random.Generator) -> Matchups:
     """Near measured profiles, at any time that the fields cover up to the last of them."""
     assert training.sst
     count = min(PER_MEASURED * len(training), MOST_IMAGINED)
     unlabelled = replace(training, sound_speed=training.sound_speed[:, :0], platform=training.group)
-    samples = unlabelled[random.integers(len(training), size=count)]
+    matchups = unlabelled[random.integers(len(training), size=count)]
     periods = random.choice(np.flatnonzero(training.sst.start <= training.time.max()), count)
     start, end = training.sst.start[periods], training.sst.end[periods]
-    samples = replace(
-        samples,
-        latitude=(samples.latitude + random.normal(0, SCATTER[0], count)).clip(-90, 90),
-        longitude=samples.longitude + random.normal(0, SCATTER[1], count),
+    matchups = replace(
+        matchups,
+        latitude=(matchups.latitude + random.normal(0, SCATTER[0], count)).clip(-90, 90),
+        longitude=matchups.longitude + random.normal(0, SCATTER[1], count),
         time=start + (end - start) * random.random(count),
         gridded=np.zeros(count, bool),
     )
-    return samples[has_field(samples, samples.sst)]
+    return matchups[has_field(matchups, matchups.sst)]

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from sspkeras.config import Config
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import Split
 from sspkeras.fusion.layer import Fusion, Tensors
 from sspkeras.levels import thickness
@@ -39,7 +39,7 @@ def fit_core(
     attention: bool,
     seed: int,
     start: keras.Model | None = None,
-    imagined: Samples | None = None,
+    imagined: Matchups | None = None,
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     on_resume: Callable[[int], None] = lambda epochs: None,
 ) -> keras.Model:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.fusion.layer import INPUT_SHAPES, Fusion, Tensors
 from sspkeras.training.variation import dive_depths, varied_fields
 
@@ -19,7 +19,7 @@ WITHOUT_HISTORY = 0.12  # of samples, which teach the network the ocean far from
 class Supply:
     """Samples, each one's table in the fusion layer, and how many of them an epoch takes."""
 
-    samples: Samples
+    matchups: Matchups
     fold: np.ndarray
     per_epoch: int
     without_history: float = WITHOUT_HISTORY
@@ -32,11 +32,11 @@ def training_batches(
 
     The supplies' `per_epoch` add up to whole batches. The last table in `fusion` saw no profile.
     """
-    depth, total = supplies[0].samples.depth, sum(supply.per_epoch for supply in supplies)
+    depth, total = supplies[0].matchups.depth, sum(supply.per_epoch for supply in supplies)
     pieces = -(-total // max(LEVELS_PER_CHUNK // len(depth), batch_size))
 
     def draw(supply: Supply, rows: np.ndarray, random: np.random.Generator) -> Chunk:
-        part, table = supply.samples[rows], supply.fold[rows]
+        part, table = supply.matchups[rows], supply.fold[rows]
         dives = dive_depths(len(part), random)
         if fusion.architecture == "paper":
             return _chunk(part, part.inputs(), table, dives)
@@ -47,7 +47,7 @@ def training_batches(
         for epoch in epochs:
             random = np.random.default_rng([seed, epoch])
             orders = [
-                np.array_split(np.resize(random.permutation(len(s.samples)), s.per_epoch), pieces)
+                np.array_split(np.resize(random.permutation(len(s.matchups)), s.per_epoch), pieces)
                 for s in supplies
             ]
             for rows in zip(*orders, strict=True):
@@ -58,24 +58,29 @@ def training_batches(
     return _fused(fusion, chunks, depth).rebatch(batch_size, drop_remainder=True).prefetch(64)
 
 
-def validation_batches(fusion: Fusion, samples: Samples) -> tf.data.Dataset:
+def validation_batches(fusion: Fusion, matchups: Matchups) -> tf.data.Dataset:
     """The samples as measured, through the first table; every second one has no sea level."""
-    rows = max(LEVELS_PER_CHUNK // 8 // len(samples.depth), 1)
+    rows = max(LEVELS_PER_CHUNK // 8 // len(matchups.depth), 1)
 
     def chunks() -> Iterator[Chunk]:
-        for first in range(0, len(samples), rows):
-            part = samples[first : first + rows]
+        for first in range(0, len(matchups), rows):
+            part = matchups[first : first + rows]
             sea_level = part.stencils(part.sea_level)
             sea_level.values[::2] = np.nan
             table, dive = np.zeros(len(part), np.int32), np.full(len(part), 200)
             yield _chunk(part, part.inputs(sea_level=sea_level), table, dive)
 
-    return _fused(fusion, chunks, samples.depth).prefetch(2)
+    return _fused(fusion, chunks, matchups.depth).prefetch(2)
 
 
-def _chunk(samples: Samples, inputs: Chunk, fold: np.ndarray, dive: np.ndarray) -> Chunk:
-    expected = samples.sound_speed if samples.expected is None else samples.expected
-    return inputs | {"fold": fold, "expected": expected, "label": samples.sound_speed, "dive": dive}
+def _chunk(matchups: Matchups, inputs: Chunk, fold: np.ndarray, dive: np.ndarray) -> Chunk:
+    expected = matchups.sound_speed if matchups.expected is None else matchups.expected
+    return inputs | {
+        "fold": fold,
+        "expected": expected,
+        "label": matchups.sound_speed,
+        "dive": dive,
+    }
 
 
 def _fused(

@@ -17,7 +17,7 @@ from sspkeras.models.compact import LEVELS_PER_TOKEN
 from sspkeras.models.graph import runner, stages
 from sspkeras.training.fit import best_epoch
 from sspkeras.training.trained import Fitted, Trained
-from sspkeras_edge.inference.model import Model
+from sspkeras_edge.inference import Model
 
 
 def write_run_report(trained: Trained, folder: Path) -> None:
@@ -34,7 +34,7 @@ def write_run_report(trained: Trained, folder: Path) -> None:
     estimates = model_estimates(network, cases, answer, atlas)
     estimates |= rival_estimates(cases, Cases.of(split.training), atlas, depth)
     if trained.without_attention:
-        output = runner(trained.without_attention.model)(cases.samples.inputs())
+        output = runner(trained.without_attention.model)(cases.matchups.inputs())
         estimates["cnn"] = Estimate(depth, output["sound_speed"])
     data = {
         "simulated": trained.config.simulate,

@@ -128,7 +128,7 @@ def _starting_model(config: Config) -> tuple[Fusion | None, keras.Model | None]:
 
 def _fingerprint(config: Config, split: Split) -> str:
     digest = hashlib.sha256(config.model_dump_json().encode())
-    for samples in (split.training, split.validation):
-        for array in (samples.sound_speed, *samples.inputs().values()):
+    for matchups in (split.training, split.validation):
+        for array in (matchups.sound_speed, *matchups.inputs().values()):
             digest.update(array.tobytes())
     return digest.hexdigest()

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from sspkeras.config import Config
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import Split, has_field
 from sspkeras.history.atlas import Atlas
 from sspkeras.levels import levels_below, thickness
@@ -67,20 +67,23 @@ class Trained:
             "validation": {"held_out": self.split.held_out} | self._errors(self.split.validation),
         }
 
-    def _errors(self, samples: Samples) -> dict[str, float]:
-        day = day_of_year(samples.time)
+    def _errors(self, matchups: Matchups) -> dict[str, float]:
+        day = day_of_year(matchups.time)
         estimates = {
-            "rmse": runner(self.network.model)(samples.inputs())["sound_speed"],
+            "rmse": runner(self.network.model)(matchups.inputs())["sound_speed"],
             "atlas_rmse": self.atlas.sound_speed(
-                samples.latitude, samples.longitude, day, samples.depth
+                matchups.latitude, matchups.longitude, day, matchups.depth
             ),
         }
-        weight = np.isfinite(samples.sound_speed) * thickness(samples.depth)
+        measured = matchups.sound_speed
+        weight = np.isfinite(measured) * thickness(matchups.depth)
         errors = {
-            name: np.sqrt(np.nansum(weight * (speed - samples.sound_speed) ** 2, 1) / weight.sum(1))
+            name: np.sqrt(
+                np.nansum(weight * (speed - matchups.sound_speed) ** 2, 1) / weight.sum(1)
+            )
             for name, speed in estimates.items()
         }
-        return {"profiles": len(samples)} | {
+        return {"profiles": len(matchups)} | {
             k: round(float(e.mean()), 3) for k, e in errors.items()
         }
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.fusion.surface import SHARP_DAYS
-from sspkeras_edge.inference.stencil import OFFSETS, REACH, Stencils
+from sspkeras_edge.inference import OFFSETS, REACH, Stencils
 
 # Shares of the samples.
 OLD, CUT, NO_SST, NO_SEA_LEVEL, TYPED = 0.15, 0.1, 0.04, 0.5, 0.08
@@ -12,24 +12,24 @@ DAILY = 0.15  # of measured profiles; an imagined one has a reading only in orde
 SST_NOISE, SEA_LEVEL_NOISE, READING_NOISE = 0.15, 0.01, 0.35
 
 
-def varied_fields(samples: Samples, random: np.random.Generator) -> tuple[Stencils, Stencils]:
+def varied_fields(matchups: Matchups, random: np.random.Generator) -> tuple[Stencils, Stencils]:
     """SST and sea level for one pass over these samples."""
-    count, imagined = len(samples), samples.expected is not None
+    count, imagined = len(matchups), matchups.expected is not None
 
     def some(share: float) -> np.ndarray:
         return random.random(count) < share
 
     days_before = random.integers(5, 100, count) * some(OLD)
-    sst = samples.stencils(samples.sst, days_before)
-    sea_level = samples.stencils(samples.sea_level, days_before * some(0.8))
-    field, unmatched, current = samples.at_position(sst), ~sst.usable, days_before == 0
+    sst = matchups.stencils(matchups.sst, days_before)
+    sea_level = matchups.stencils(matchups.sea_level, days_before * some(0.8))
+    field, unmatched, current = matchups.at_position(sst), ~sst.usable, days_before == 0
 
     # With monthly fields, or none, a cast's own thermometer is the only example of one day's SST.
     # It is blurred to be no better than a satellite's, and never used outside training.
-    reading = samples.surface_temperature + random.normal(
+    reading = matchups.surface_temperature + random.normal(
         0, 0 if imagined else READING_NOISE, count
     )
-    has_reading = np.isfinite(reading) & ~samples.gridded & current
+    has_reading = np.isfinite(reading) & ~matchups.gridded & current
     age = random.exponential(2, count)
     pull = np.exp(-age / SHARP_DAYS) * (1 if imagined else random.uniform(0.6, 1, count))
     daily = has_reading & some(1 if imagined else DAILY)

@@ -54,16 +54,16 @@ def fields_and_profiles(count, seed, west):
     fields = Stencils.of_readings(28 + warmth), Stencils.of_readings(1 + height)
     cases = Cases(samples_of(np.zeros((count, 4)), DEPTH, *place), *fields)
     signal = np.outer(warmth, [2.5, 1, 0, 0]) + np.outer(height, [0, 20, 40, 10])
-    cases.samples.sound_speed[:] = cases.atlas_speed(atlas, DEPTH) + 2 + signal
+    cases.matchups.sound_speed[:] = cases.atlas_speed(atlas, DEPTH) + 2 + signal
     return cases
 
 
 @pytest.mark.parametrize("west", [160, 179])
 def test_seof_recovers_a_linear_response(west):
     known, wanted = fields_and_profiles(400, 0, west), fields_and_profiles(50, 1, west)
-    known.samples.sound_speed[::20, -1] = np.nan
-    error = seof_regression(known, wanted, built_in_atlas()) - wanted.samples.sound_speed
-    assert wanted.samples.sound_speed.std(0).min() > 0.8
+    known.matchups.sound_speed[::20, -1] = np.nan
+    error = seof_regression(known, wanted, built_in_atlas()) - wanted.matchups.sound_speed
+    assert wanted.matchups.sound_speed.std(0).min() > 0.8
     assert error.std() < 0.15
     assert abs(error.mean()) < 0.1
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sspkeras.dataset.folds import fold_tables, starting_history
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.fusion.tables import Tables
 from sspkeras.history.atlas import SHELF, UNAVAILABLE, atlas_from, built_in_atlas
 from sspkeras.history.fitting import HistoryFit
@@ -40,7 +40,7 @@ def made_up(atlas, prior, count, departure):
     speed = (speed + departure(day, random)).astype(np.float32)
     group, nothing = np.arange(count) % 60, np.full(count, np.nan)
     rest = group.astype(str), group, np.zeros(count, bool), DEPTH, None, None
-    return Samples(latitude, longitude, time, speed, nothing, *rest)
+    return Matchups(latitude, longitude, time, speed, nothing, *rest)
 
 
 def speed(atlas, latitude, longitude, depth):
@@ -93,8 +93,8 @@ def test_planted_modes_and_a_planted_seasonal_mean_are_recovered(atlas, prior):
         wave = 2 * harmonics(day)[:, 1:2] * surface
         return 1.5 + wave + random.standard_normal((len(day), 3)) * sizes @ modes
 
-    samples = made_up(atlas, prior, 6000, departure)
-    fitted = HistoryFit(prior, atlas, samples).fit(np.ones(len(samples), bool))
+    matchups = made_up(atlas, prior, 6000, departure)
+    fitted = HistoryFit(prior, atlas, matchups).fit(np.ones(len(matchups), bool))
     found = fitted.shapes_at(*HERE, EOFS)[0, :, : len(DEPTH)]
     assert abs(found * share @ modes.T) == pytest.approx(np.diag(sizes), abs=0.2)
     for day, wave in ((0.0, 2), (182.6, -2)):
@@ -106,11 +106,11 @@ def test_planted_modes_and_a_planted_seasonal_mean_are_recovered(atlas, prior):
 
 
 def test_a_label_reaches_every_table_but_its_own_folds(atlas, prior):
-    samples = made_up(atlas, prior, 120, lambda day, random: random.normal(0, 1, (len(day), 1)))
-    fold = (samples.group % 2 + 1).astype(np.int32)
+    matchups = made_up(atlas, prior, 120, lambda day, random: random.normal(0, 1, (len(day), 1)))
+    fold = (matchups.group % 2 + 1).astype(np.int32)
     own = (fold == 1)[:, None]
-    changed = replace(samples, sound_speed=samples.sound_speed + np.float32(8) * own)
-    before, after = (fold_tables(prior, atlas, some, fold) for some in (samples, changed))
+    changed = replace(matchups, sound_speed=matchups.sound_speed + np.float32(8) * own)
+    before, after = (fold_tables(prior, atlas, some, fold) for some in (matchups, changed))
     same = [
         all(np.array_equal(array, vars(two)[name]) for name, array in vars(one).items())
         for one, two in zip(before, after, strict=True)
@@ -124,8 +124,8 @@ def test_a_label_reaches_every_table_but_its_own_folds(atlas, prior):
 
 
 def test_a_correction_fades_below_short_casts_without_a_step(atlas, prior):
-    samples = made_up(atlas, prior, 300, lambda day, random: np.where(DEPTH <= 300, 4.0, np.nan))
-    fitted = HistoryFit(prior, atlas, samples).fit(np.ones(len(samples), bool))
+    matchups = made_up(atlas, prior, 300, lambda day, random: np.where(DEPTH <= 300, 4.0, np.nan))
+    fitted = HistoryFit(prior, atlas, matchups).fit(np.ones(len(matchups), bool))
     change = (fitted.mean - prior.mean)[112, 340]
     assert change[DEPTH.searchsorted(300)] == pytest.approx(4, abs=0.3)
     assert abs(np.diff(change)).max() < 0.4

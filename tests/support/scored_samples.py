@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 
 
 def samples_of(speed, depth, latitude=20.5, longitude=160.5, time="2020-06-15", **others):
@@ -18,4 +18,4 @@ def samples_of(speed, depth, latitude=20.5, longitude=160.5, time="2020-06-15", 
     }
     each = {name: np.broadcast_to(x, len(speed)) for name, x in (columns | others).items()}
     depth = np.asarray(depth, float)
-    return Samples(sound_speed=speed, depth=depth, sst=None, sea_level=None, **each)
+    return Matchups(sound_speed=speed, depth=depth, sst=None, sea_level=None, **each)

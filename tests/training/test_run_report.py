@@ -119,7 +119,7 @@ def test_the_seasonal_history_is_exactly_the_models_own_in_every_sea(trained):
     speed = np.zeros((len(row), 1))
     cases = Cases.of(samples_of(speed, [0], LATITUDES[row], LONGITUDES[column], time))
     found = seasonal_history(Network(model.run, model.depth, model.deep_depth), cases, atlas)
-    _, prior = stages(trained.network.model)[0].call(cases.samples.inputs())
+    _, prior = stages(trained.network.model)[0].call(cases.matchups.inputs())
     at_sea = np.isfinite(found.sound_speed[:, 0])
     assert at_sea.sum() > 5000
     np.testing.assert_allclose(found.sound_speed[at_sea], prior["history"][at_sea], atol=0.01)

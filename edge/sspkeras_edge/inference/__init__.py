@@ -1,1 +1,5 @@
 """From a model file, surface fields and casts to an estimate."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,5 @@
 """One estimate, in the formats that sonar and acoustics software read."""
 
-from sspkeras_edge.writers.formats import ENDINGS, check_output, write_profile
-from sspkeras_edge.writers.tables import as_dict, as_table
+import lazy_loader
 
-__all__ = ["ENDINGS", "as_dict", "as_table", "check_output", "write_profile"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -17,18 +17,18 @@ def rival_estimates(
     cases: Cases, past: Cases | None, atlas: Atlas, depth: np.ndarray
 ) -> dict[str, Estimate]:
     """`past` holds the profiles that rivals may learn from, on `depth`."""
-    samples, atlas_speed = cases.samples, cases.atlas_speed(atlas, depth)
+    matchups, atlas_speed = cases.matchups, cases.atlas_speed(atlas, depth)
     speeds = {}
     if past:
         speeds["seof_r"] = seof_regression(past, cases, atlas)
-        speeds["sitp"], speeds["mean"] = from_neighbours(past.samples, samples)
-    if samples.gridded.all():
-        parts = np.array_split(samples.sound_speed, len(samples) // _PROFILES_AT_ONCE + 1)
-        levelled = np.concatenate([resample(part, samples.depth, depth) for part in parts])
-        grid = replace(samples, sound_speed=levelled, depth=depth)
-        pair = from_neighbours(grid, samples, same_month=True)
+        speeds["sitp"], speeds["mean"] = from_neighbours(past.matchups, matchups)
+    if matchups.gridded.all():
+        parts = np.array_split(matchups.sound_speed, len(matchups) // _PROFILES_AT_ONCE + 1)
+        levelled = np.concatenate([resample(part, matchups.depth, depth) for part in parts])
+        grid = replace(matchups, sound_speed=levelled, depth=depth)
+        pair = from_neighbours(grid, matchups, same_month=True)
         speeds["sitp_same_month"], speeds["mean_same_month"] = pair
     estimates = {name: Estimate.or_atlas(depth, x, atlas_speed) for name, x in speeds.items()}
     # Against profiles held on coarse levels, the atlas's own finer ones would count as error.
-    own = depth if np.array_equal(samples.depth, depth) else atlas.depth
+    own = depth if np.array_equal(matchups.depth, depth) else atlas.depth
     return estimates | {"atlas": Estimate(own, cases.atlas_speed(atlas, own))}

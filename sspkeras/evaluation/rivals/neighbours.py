@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from sspkeras.dataset.samples import Samples
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.history.atlas import cell_of
 from sspkeras.history.filling import COLUMNS, ROWS
 from sspkeras.history.kernel import totals
@@ -17,7 +17,7 @@ NEAREST_KM = 10.0  # nearer than this gives no more weight
 
 
 def from_neighbours(
-    known: Samples, wanted: Samples, *, same_month: bool = False
+    known: Matchups, wanted: Matchups, *, same_month: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """SITP and MEAN on `known.depth`, NaN where no neighbour was measured.
 
@@ -52,7 +52,7 @@ def from_neighbours(
     return blended(np.maximum(km, NEAREST_KM) ** -2.0), blended(np.ones(len(km)))
 
 
-def _places(samples: Samples, same_month: bool) -> np.ndarray:
-    month = samples.time.astype("datetime64[M]").astype(int)
+def _places(matchups: Matchups, same_month: bool) -> np.ndarray:
+    month = matchups.time.astype("datetime64[M]").astype(int)
     when = month * 2 * REACH if same_month else month % 12 * MONTH
-    return np.column_stack([*cell_of(samples.latitude, samples.longitude), when])
+    return np.column_stack([*cell_of(matchups.latitude, matchups.longitude), when])

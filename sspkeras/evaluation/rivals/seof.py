@@ -22,18 +22,18 @@ SEA_LEVEL_UNIT = 0.1  # metres, so that it varies about as much as SST does in d
 
 def seof_regression(known: Cases, wanted: Cases, atlas: Atlas) -> np.ndarray:
     """Profiles on the known ones' depths; NaN where none of those is within reach."""
-    depth, root = known.samples.depth, np.sqrt(thickness(known.samples.depth), dtype=np.float32)
-    departure = (known.samples.sound_speed - known.atlas_speed(atlas, depth)) * root
+    depth, root = known.matchups.depth, np.sqrt(thickness(known.matchups.depth), dtype=np.float32)
+    departure = (known.matchups.sound_speed - known.atlas_speed(atlas, depth)) * root
     # An old cast's own surface reading can stand in for the satellite's.
     sst = known.values(known.sst)
     known_x = _regressors(
-        known, np.where(np.isnan(sst), known.samples.surface_temperature, sst), atlas
+        known, np.where(np.isnan(sst), known.matchups.surface_temperature, sst), atlas
     )
     wanted_x = _regressors(wanted, wanted.values(wanted.sst), atlas)
     if np.isnan(wanted_x[:, -1]).all():  # with no sea level to give, SST must explain all it can
         known_x, wanted_x = known_x[:, :-1], wanted_x[:, :-1]
 
-    row, column = cell_of(wanted.samples.latitude, wanted.samples.longitude, 1 / BLOCK)
+    row, column = cell_of(wanted.matchups.latitude, wanted.matchups.longitude, 1 / BLOCK)
     blocks, block = np.unique(row * COLUMNS + column, return_inverse=True)
     centres = (np.column_stack(np.divmod(blocks, COLUMNS)) + 0.5) * BLOCK
     tree = KDTree(known_x[:, :2], boxsize=(10 * ROWS, COLUMNS))
@@ -54,14 +54,14 @@ def seof_regression(known: Cases, wanted: Cases, atlas: Atlas) -> np.ndarray:
 
 def _regressors(cases: Cases, sst: np.ndarray, atlas: Atlas) -> np.ndarray:
     """Degrees from the globe's corner, the seasonal waves, SST less the atlas's, and sea level."""
-    samples, day = cases.samples, day_of_year(cases.samples.time)
-    cells, shares = atlas.corners(samples.latitude, samples.longitude)
+    matchups, day = cases.matchups, day_of_year(cases.matchups.time)
+    cells, shares = atlas.corners(matchups.latitude, matchups.longitude)
     monthly = np.nan_to_num(atlas.temperature[..., 0].reshape(12, -1))
-    month = samples.time.astype("datetime64[M]").astype(int) % 12
+    month = matchups.time.astype("datetime64[M]").astype(int) % 12
     return np.column_stack(
         [
-            samples.latitude + 90,
-            (samples.longitude + 180) % COLUMNS % COLUMNS,  # the first can round up to 360
+            matchups.latitude + 90,
+            (matchups.longitude + 180) % COLUMNS % COLUMNS,  # the first can round up to 360
             harmonics(day)[:, 1:],
             sst - (monthly[month[:, None], cells] * shares).sum(1),
             cases.values(cases.sea_level) / SEA_LEVEL_UNIT,

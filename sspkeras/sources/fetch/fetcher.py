@@ -22,7 +22,7 @@ from sspkeras.sources.fetch.providers import (
 from sspkeras.sources.netcdf.periods import named_day
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference.stencil import REACH
+from sspkeras_edge.inference import REACH
 from sspkeras_edge.times import now
 
 SETTLED_DAYS = 30  # by then OISST is final, and Argo's late profiles have come in

@@ -15,7 +15,7 @@ from sspkeras.sources.profiles.samples import BATCH_SAMPLES, Period, Samples, no
 from sspkeras.sources.surface.regrid import runs
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import GLOBE, Box
-from sspkeras_edge.reading.grouping import downward
+from sspkeras_edge.reading import downward
 from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_CELLS = 20_000_000  # summed over time steps

@@ -12,7 +12,7 @@ import numpy as np
 from sspkeras.sources.netcdf.periods import NO_TIME
 from sspkeras.sources.profiles.samples import SALINITY_RANGE, Samples, no_refusals
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.reading.parsing import Misspelt, parse_degrees, parse_times
+from sspkeras_edge.reading import Misspelt, parse_degrees, parse_times
 from sspkeras_edge.unsuitable import Unsuitable
 
 _IPTS68 = 1 / 1.00024

@@ -13,8 +13,7 @@ from sspkeras.sources.profiles.collections import read_collection
 from sspkeras.sources.profiles.samples import Samples, no_refusals
 from sspkeras.sources.profiles.seabird import read_cnv
 from sspkeras_edge.cast_files import Position, cast_table, sonar_rows, table_rows
-from sspkeras_edge.reading import sonar_files
-from sspkeras_edge.reading.table import Table, read_text
+from sspkeras_edge.reading import Table, read_text, sonar_files
 
 ENDINGS = (*CSV_ENDINGS, ".cnv", *sonar_files.ENDINGS)
 

@@ -28,7 +28,7 @@ from sspkeras.sources.surface.stations import Stations
 from sspkeras.sources.surface.variables import TITLES
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference.stencil import (
+from sspkeras_edge.inference import (
     OLDEST_DAYS,
     REACH,
     Stencils,

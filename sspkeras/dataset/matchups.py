@@ -6,7 +6,7 @@ import numpy as np
 
 from sspkeras.history.atlas import cell_of
 from sspkeras.history.surface import Normal
-from sspkeras_edge.inference.stencil import OFFSETS, Stencils, SurfaceGrid, model_inputs
+from sspkeras_edge.inference import OFFSETS, Stencils, SurfaceGrid, model_inputs
 
 MATCHED_DAYS = 15  # a field older than this at a profile doesn't count as that of its time
 # An analysis of Argo has about one independent profile to 3 x 3 degrees and two months.
@@ -14,7 +14,7 @@ GRID_CELL_WORTH = 1 / 18
 
 
 @dataclass(frozen=True)
-class Samples:
+class Matchups:
     """One row a profile. The fields stay as grids; stencils are cut from them when needed.
 
     `sound_speed` is (profile, depth), NaN where unmeasured. `group` numbers the profiles that may
@@ -37,7 +37,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Samples":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Matchups":
         shared = ("depth", "sst", "sea_level")
         by_row = {k: v for k, v in vars(self).items() if k not in shared and v is not None}
         return replace(self, **{name: values[rows] for name, values in by_row.items()})

@@ -1,0 +1,13 @@
+from .checksum import read_key as read_key
+from .packet import MOST_BYTES as MOST_BYTES
+from .packet import MOST_CELLS as MOST_CELLS
+from .packet import SCALES as SCALES
+from .packet import STEPS as STEPS
+from .packet import Header as Header
+from .packet import Packet as Packet
+from .packet import Period as Period
+from .packet import cut_square as cut_square
+from .packet import decode as decode
+from .packet import describe as describe
+from .packet import encode as encode
+from .packet import read_message as read_message

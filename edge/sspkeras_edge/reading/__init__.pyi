@@ -1,0 +1,11 @@
+from . import sonar_files as sonar_files
+from .grouping import downward as downward
+from .grouping import group_rows as group_rows
+from .parsing import Misspelt as Misspelt
+from .parsing import parse_degrees as parse_degrees
+from .parsing import parse_times as parse_times
+from .sonar_files import NOT_MEASURED as NOT_MEASURED
+from .table import Table as Table
+from .table import read_text as read_text
+from .units import to_standard as to_standard
+from .units import vertical_kind as vertical_kind

@@ -1,0 +1,17 @@
+from .estimate import FORMAT_VERSION as FORMAT_VERSION
+from .estimate import MARK as MARK
+from .estimate import Estimate as Estimate
+from .estimate import title as title
+from .formats import ENDINGS as ENDINGS
+from .formats import RECOGNISERS as RECOGNISERS
+from .formats import check_output as check_output
+from .formats import starts_with as starts_with
+from .formats import write_profile as write_profile
+from .tables import DECIMALS as DECIMALS
+from .tables import UNITS as UNITS
+from .tables import as_dict as as_dict
+from .tables import as_table as as_table
+from .tables import json_preamble as json_preamble
+from .tables import plain_numbers as plain_numbers
+from .vendors import caris_header as caris_header
+from .vendors import caris_section as caris_section
