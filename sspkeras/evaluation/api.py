@@ -131,6 +131,7 @@ def _past(
         return pd.MultiIndex.from_arrays([matchups.time.astype("datetime64[m]"), *place])
 
     past, _ = _read(files, depth, *fields, box=box and box.widened(REACH + BLOCK))
+    place = past.matchups.latitude, past.matchups.longitude
     at_sea = built_in_atlas().coast_at(*place) < UNAVAILABLE
     past = past[at_sea & ~keys(past).isin(keys(scored))]
     if not past:
