@@ -18,7 +18,8 @@ from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position
 from sspkeras_edge.inference import Estimator, Job, Source, Stencils
 from sspkeras_edge.points import Points, read_points
-from sspkeras_edge.profile import Cast, Profile
+from sspkeras_edge.profile import Profile
+from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import Time
 
 if TYPE_CHECKING:  # xarray takes a second to import, which one point with a typed SST is spared

@@ -11,16 +11,16 @@ if TYPE_CHECKING:
     from sspkeras_edge.inference.estimator import Estimator as Estimator
     from sspkeras_edge.inference.model import Model as Model
     from sspkeras_edge.inference.stencil import SurfaceGrid as SurfaceGrid
-    from sspkeras_edge.profile import Cast as Cast
     from sspkeras_edge.profile import Profile as Profile
     from sspkeras_edge.profile import Status as Status
+    from sspkeras_edge.reading import Cast as Cast
     from sspkeras_edge.seawater import sound_speed as sound_speed
     from sspkeras_edge.store.inbox import Inbox as Inbox
     from sspkeras_edge.store.install import installed_model as installed_model
     from sspkeras_edge.writers import write_profile as write_profile
 
 _HOMES = {
-    "Cast": "sspkeras_edge.profile",
+    "Cast": "sspkeras_edge.reading",
     "Estimates": "sspkeras_edge.inference.estimator",
     "Estimator": "sspkeras_edge.inference.estimator",
     "Inbox": "sspkeras_edge.store.inbox",

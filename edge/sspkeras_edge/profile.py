@@ -1,4 +1,4 @@
-"""What an estimate is, and what a measured cast is."""
+"""What an estimate is."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -7,6 +7,7 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 
+MARK = "sspkeras estimate"  # in every file that we write, so that none is taken for a cast
 SPEED_RANGE = (1380.0, 1700.0)  # m/s: from fresh water at freezing to the deepest trench
 Z_90 = 1.645  # standard deviations on either side that hold 90% of a normal error
 
@@ -21,17 +22,6 @@ class Status(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower()
-
-
-@dataclass(frozen=True)
-class Cast:
-    """Measured sound speed (m/s) at depths (m), in the order sampled. One sample is enough."""
-
-    latitude: float
-    longitude: float
-    time: np.datetime64
-    depth: np.ndarray
-    sound_speed: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from sspkeras.outputs.dataset import pieces, profile_dataset
 from sspkeras_edge import writers
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import atomic_path
-from sspkeras_edge.profile import Profile
-from sspkeras_edge.writers import MARK, RECOGNISERS, Estimate, starts_with
+from sspkeras_edge.profile import MARK, Profile
+from sspkeras_edge.writers import RECOGNISERS, Estimate, starts_with
 
 _RECOGNISERS = RECOGNISERS | {
     ".nc": netcdf.is_estimate,

@@ -18,7 +18,7 @@ from sspkeras.outputs.dataset import (
     PLACE,
     global_attributes,
 )
-from sspkeras_edge.writers import MARK
+from sspkeras_edge.profile import MARK
 
 _VALUES = (*BY_LEVEL, *BY_PROFILE, *DUCTS)
 _TYPES = {"status": "i1", "casts_used": "i4", "profile": "i4"} | dict.fromkeys(PLACE, "f8")

@@ -13,7 +13,8 @@ from sspkeras_edge.inference.assimilation import Innovation, Update, assimilate,
 from sspkeras_edge.inference.job import Field, Job, Source
 from sspkeras_edge.inference.model import Model
 from sspkeras_edge.inference.stencil import model_inputs
-from sspkeras_edge.profile import Cast, Profile, Status, interpolation
+from sspkeras_edge.profile import Profile, Status, interpolation
+from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import Time, parse_time
 
 FINEST_STEP = 0.1  # metres

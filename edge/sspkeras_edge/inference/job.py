@@ -8,7 +8,7 @@ import numpy as np
 
 from sspkeras_edge.inference.assimilation import MOST_CASTS, CastIndex, event
 from sspkeras_edge.inference.stencil import Stencils, check_sst
-from sspkeras_edge.profile import Cast
+from sspkeras_edge.reading import Cast
 
 
 class Field(Protocol):

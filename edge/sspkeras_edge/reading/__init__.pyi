@@ -1,6 +1,7 @@
 from . import sonar_files as sonar_files
 from .grouping import downward as downward
 from .grouping import group_rows as group_rows
+from .measurements import Cast as Cast
 from .parsing import Misspelt as Misspelt
 from .parsing import parse_degrees as parse_degrees
 from .parsing import parse_times as parse_times

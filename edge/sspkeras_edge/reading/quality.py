@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sspkeras_edge.profile import SPEED_RANGE, Cast
+from sspkeras_edge.profile import SPEED_RANGE
+from sspkeras_edge.reading.measurements import Cast
 
 SPIKE = 1.5  # m/s from the neighbours' median, beyond what the local gradient explains
 # m/s for each metre to the next sample: water turns gently, but a cast may end in a thermocline.

@@ -9,8 +9,8 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import check_position
+from sspkeras_edge.profile import MARK
 from sspkeras_edge.reading.parsing import parse_degrees, parse_number
-from sspkeras_edge.writers.estimate import MARK
 
 ENDINGS = (".asvp", ".svp", ".vel", ".mbsvp")
 NOT_MEASURED = "an estimate, not a measured cast"

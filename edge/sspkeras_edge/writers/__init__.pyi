@@ -1,5 +1,4 @@
 from .estimate import FORMAT_VERSION as FORMAT_VERSION
-from .estimate import MARK as MARK
 from .estimate import Estimate as Estimate
 from .estimate import title as title
 from .formats import ENDINGS as ENDINGS

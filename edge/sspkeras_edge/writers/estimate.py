@@ -8,9 +8,8 @@ import numpy as np
 from sspkeras_edge.acoustics import cut_at
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.profile import Profile, Status
+from sspkeras_edge.profile import MARK, Profile, Status
 
-MARK = "sspkeras estimate"
 FORMAT_VERSION = 1
 DEEPEST = 12000.0  # m: below every trench, and where Kongsberg's sounders want a profile to end
 

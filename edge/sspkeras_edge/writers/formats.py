@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import write_atomically
-from sspkeras_edge.profile import Profile
+from sspkeras_edge.profile import MARK, Profile
 from sspkeras_edge.writers import tables, vendors
-from sspkeras_edge.writers.estimate import MARK, Estimate, check_bottom_depth
+from sspkeras_edge.writers.estimate import Estimate, check_bottom_depth
 
 Recogniser = Callable[[Path], bool]
 

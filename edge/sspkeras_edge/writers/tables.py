@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from sspkeras_edge.acoustics import OUTER_BEAM, depth_error_std, ducts
-from sspkeras_edge.profile import Profile, Status
-from sspkeras_edge.writers.estimate import FORMAT_VERSION, MARK, Estimate
+from sspkeras_edge.profile import MARK, Profile, Status
+from sspkeras_edge.writers.estimate import FORMAT_VERSION, Estimate
 
 BEAM_ANGLES = (0.0, 15.0, 30.0, 45.0, 55.0, 60.0, OUTER_BEAM, 70.0, 75.0)
 DECIMALS = 3

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from sspkeras_edge.geo import wrap_longitude
 from sspkeras_edge.inference.extension import to_depth
-from sspkeras_edge.profile import Status
-from sspkeras_edge.writers.estimate import DEEPEST, MARK, Estimate, title
+from sspkeras_edge.profile import MARK, Status
+from sspkeras_edge.writers.estimate import DEEPEST, Estimate, title
 from sspkeras_edge.writers.thinning import Rows, thin
 
 ASVP_MARK = "SSPKERAS_ESTIMATE"  # a header field can't hold a space

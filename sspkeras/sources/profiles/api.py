@@ -18,7 +18,7 @@ from sspkeras.sources.profiles.samples import Period, Samples, with_sound_speed
 from sspkeras_edge.cast_files import CastRows
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, wrap_longitude
-from sspkeras_edge.profile import Cast
+from sspkeras_edge.reading import Cast
 
 MOST_VALUES = 1_000_000_000  # profiles times depths: 4 GB
 
