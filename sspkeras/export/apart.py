@@ -10,6 +10,5 @@ from sspkeras_edge.inference import Model
 if __name__ == "__main__":
     sys.modules["tensorflow"] = None  # type: ignore[assignment]  # nothing can lend a Flex op
     folder = Path(sys.argv[1])
-    # An odd number, so that the graph is also resized for a last, shorter part.
-    outputs = Model(folder).run_in_parts(dict(np.load(folder / "inputs.npz")), 37)
+    outputs = Model(folder).run(dict(np.load(folder / "inputs.npz")))
     np.savez(folder / "outputs.npz", allow_pickle=False, **outputs)

@@ -6,6 +6,8 @@ from .model import BUILT_IN as BUILT_IN
 from .model import FORMAT_VERSION as FORMAT_VERSION
 from .model import Model as Model
 from .model import read_description as read_description
+from .model import rows_at_once as rows_at_once
+from .model import run_in_parts as run_in_parts
 from .model import with_description as with_description
 from .stencil import OFFSETS as OFFSETS
 from .stencil import OLDEST_DAYS as OLDEST_DAYS
@@ -14,6 +16,7 @@ from .stencil import SEA_LEVEL_RANGE as SEA_LEVEL_RANGE
 from .stencil import SIDE as SIDE
 from .stencil import SST_RANGE as SST_RANGE
 from .stencil import STALE_DAYS as STALE_DAYS
+from .stencil import Arrays as Arrays
 from .stencil import Stencils as Stencils
 from .stencil import SurfaceGrid as SurfaceGrid
 from .stencil import graph_position as graph_position

@@ -18,7 +18,6 @@ from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import Time, parse_time
 
 FINEST_STEP = 0.1  # metres
-_LEVEL_PAIRS_AT_ONCE = 150_000  # attention grows with these; so few stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,6 @@ class Estimator:
 
     def __init__(self, model: str | Path | None = None, *, threads: int = 1) -> None:
         self.model = Model(model, threads=threads)
-        self._rows = max(_LEVEL_PAIRS_AT_ONCE // len(self.model.depth) ** 2, 1)
         self._levels = lru_cache(maxsize=4)(self._levels_for)
 
     def estimate(
@@ -103,8 +101,8 @@ class Estimator:
 
     def run(self, job: Job, step: float | None = None) -> Estimates:
         (depth, to_depth), count = self._levels(step), job.count
-        output = self.model.run_in_parts(
-            model_inputs(job.latitude, job.longitude, job.time, job.sst, job.sea_level), self._rows
+        output = self.model.run(
+            model_inputs(job.latitude, job.longitude, job.time, job.sst, job.sea_level)
         )
         updates = self._updates(job, output) if job.casts else {}
         speed, spread = output["sound_speed"][:count], output["sound_speed_std"][:count]

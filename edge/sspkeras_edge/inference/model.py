@@ -6,20 +6,45 @@ import sys
 import threading
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.geo import Box
+from sspkeras_edge.inference.migration import history_of_format_1
+from sspkeras_edge.inference.stencil import Arrays
 from sspkeras_edge.quiet import no_standard_error
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parents[1] / "data" / "global.tflite"
 _DESCRIPTION = "sspkeras.json"
+_LEVEL_PAIRS_AT_ONCE = 200_000  # so few stay in the processor's cache
 _starting, _started = threading.Lock(), threading.Event()
+
+
+def rows_at_once(levels: int) -> int:
+    """How many profiles to give a network at a time. Attention holds every pair of levels.
+
+    >>> rows_at_once(48), rows_at_once(1976)
+    (86, 1)
+    """
+    return max(_LEVEL_PAIRS_AT_ONCE // levels**2, 1)
+
+
+def run_in_parts(run: Callable[[Arrays], Arrays], inputs: Arrays, rows: int) -> Arrays:
+    """What `run` gives for `inputs`, which it is handed at most `rows` rows at a time."""
+    count = len(inputs["latitude"])
+    if count <= rows:
+        return run(inputs)
+    parts = [
+        run({name: x[first : first + rows] for name, x in inputs.items()})
+        for first in range(0, count, rows)
+    ]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def with_description(graph: bytes, description: dict[str, Any]) -> bytes:
@@ -40,8 +65,7 @@ def read_description(content: bytes, source: object) -> dict[str, Any]:
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError):
         cause = "not an sspkeras model, or cut short" if content else "the file is empty"
         raise InputError(f"{source}: {cause}") from None
-    if version != FORMAT_VERSION:
-        raise InputError(f"{source}: model format {version} needs a newer sspkeras")
+    check_format(version, FORMAT_VERSION, f"{source}: model")
     if zlib.crc32(memoryview(content)[: description["graph_bytes"]]) != description["graph_crc32"]:
         raise InputError(f"{source}: the model is damaged (its checksum is wrong)")
     return description
@@ -75,7 +99,8 @@ class Model:
         self._interpreter = Interpreter(model_content=content, num_threads=threads)
         self._inputs = {d["name"]: d for d in self._interpreter.get_input_details()}
         self._outputs = {d["name"]: d["index"] for d in self._interpreter.get_output_details()}
-        self._takes_one_row = self._inputs["latitude"]["shape_signature"][0] == 1
+        takes_one_row = self._inputs["latitude"]["shape_signature"][0] == 1  # a microcontroller's
+        self._most_rows = 1 if takes_one_row else rows_at_once(len(self.depth))
         _allocate_quietly(self._interpreter)
         self._rows = 1
         self._lock = threading.Lock()
@@ -85,14 +110,21 @@ class Model:
         """The keywords with which a writer says what made an estimate."""
         return {"model": self.description["name"], "simulated": self.description["simulated"]}
 
-    def run(self, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The graph's outputs for float32 inputs that share their first dimension."""
+    def run(self, inputs: Arrays) -> Arrays:
+        """The graph's outputs for float32 inputs of any number of rows; see `model_inputs`."""
+        return run_in_parts(self._invoke, inputs, self._most_rows)
+
+    def history(self, inputs: Arrays) -> np.ndarray:
+        """The seasonal history alone, (row, depth) in m/s, at the inputs' places and days."""
+        if "history" not in self._outputs:
+            return history_of_format_1(self.run, inputs)
+        return self.run(inputs)["history"]
+
+    def _invoke(self, inputs: Arrays) -> Arrays:
         interpreter, rows = self._interpreter, len(inputs["latitude"])
         if rows == 0:  # which the interpreter refuses
             blank = {name: np.zeros((1, *x.shape[1:]), np.float32) for name, x in inputs.items()}
-            return {name: x[:0] for name, x in self.run(blank).items()}
-        if rows > 1 and self._takes_one_row:  # a microcontroller's export
-            return self.run_in_parts(inputs, 1)
+            return {name: x[:0] for name, x in self._invoke(blank).items()}
         with self._lock:
             if rows != self._rows:
                 self._rows = 0  # until the new size is sure
@@ -104,13 +136,3 @@ class Model:
                 interpreter.set_tensor(detail["index"], inputs[name])
             interpreter.invoke()
             return {name: interpreter.get_tensor(index) for name, index in self._outputs.items()}
-
-    def run_in_parts(self, inputs: dict[str, np.ndarray], rows: int) -> dict[str, np.ndarray]:
-        """As `run`, with at most so many rows in the interpreter at once."""
-        if len(inputs["latitude"]) <= rows:
-            return self.run(inputs)
-        parts = [
-            self.run({name: x[first : first + rows] for name, x in inputs.items()})
-            for first in range(0, len(inputs["latitude"]), rows)
-        ]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

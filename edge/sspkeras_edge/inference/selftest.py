@@ -12,14 +12,11 @@ def selftest(model: Model) -> float:
     if not vectors or not vectors["inputs"]["latitude"]:
         raise InputError(f"{model.path}: the model holds no test vectors")
     inputs = {name: np.array(rows, np.float32) for name, rows in vectors["inputs"].items()}
-    answers = [  # one row at a time, which is all that some exports take
-        model.run({name: rows[row : row + 1] for name, rows in inputs.items()})
-        for row in range(len(inputs["latitude"]))
-    ]
+    answers = model.run(inputs)
     largest = 0.0
     for name, stored in vectors["outputs"].items():
         expected = np.array(stored, float)
-        found = np.concatenate([answer[name] for answer in answers]).reshape(expected.shape)
+        found = answers[name].reshape(expected.shape)
         difference = np.where(np.isnan(found) & np.isnan(expected), 0, abs(found - expected)).max()
         allowed = 0 if name == "status" else vectors["tolerance"]
         if not difference <= allowed:

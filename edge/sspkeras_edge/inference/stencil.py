@@ -17,6 +17,8 @@ SEA_LEVEL_RANGE = (-3.0, 3.0)  # metres of absolute dynamic topography
 STALE_DAYS = 3.0
 OLDEST_DAYS = 120.0  # older fields are not used at all
 
+Arrays = dict[str, np.ndarray]  # a graph's inputs or outputs by name, with a row for each profile
+
 
 @dataclass(frozen=True)
 class Stencils:
@@ -54,7 +56,7 @@ class Stencils:
     def __setitem__(self, rows: slice | np.ndarray, other: "Stencils") -> None:
         self.values[rows], self.age[rows], self.period[rows] = other.values, other.age, other.period
 
-    def model_inputs(self, name: str) -> dict[str, np.ndarray]:
+    def model_inputs(self, name: str) -> Arrays:
         """The graph's inputs for the field `sst` or `sea_level`."""
         present = np.isfinite(self.values)
         return {
@@ -119,7 +121,7 @@ def model_inputs(
     time: np.ndarray,
     sst: Stencils,
     sea_level: Stencils,
-) -> dict[str, np.ndarray]:
+) -> Arrays:
     """Every input of the graph, by name."""
     position = graph_position(latitude, longitude)
     day = day_of_year(time).astype(np.float32)

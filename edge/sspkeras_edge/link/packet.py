@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.geo import Box, wrap_longitude
 from sspkeras_edge.inference.stencil import SEA_LEVEL_RANGE, SST_RANGE
 from sspkeras_edge.link.cell_coder import MISSING, code_square
@@ -105,8 +105,7 @@ class Header(NamedTuple):
     @classmethod
     def parse(cls, content: bytes) -> Self:
         version, keyed, sea_level, day, days, corner, side, step = _split(_HEADER_BITS, content)
-        if version != FORMAT_VERSION:
-            raise InputError(f"packet format {version} needs a newer sspkeras")
+        check_format(version, FORMAT_VERSION, "packet")
         periods = [Period(day, days + 1)]
         if sea_level:
             later, days = _split(_SEA_LEVEL_BITS, content[7:])
@@ -203,9 +202,10 @@ def cut_square(values: np.ndarray, row: int, column: int, side: int) -> np.ndarr
 
 
 def _claims_key(content: bytes) -> bool:
-    return (
-        7 + SEAL_BYTES <= len(content) <= MOST_BYTES and content[0] >> 4 == FORMAT_VERSION << 1 | 1
-    )
+    if not 7 + SEAL_BYTES <= len(content) <= MOST_BYTES:
+        return False
+    version, keyed, *_ = _split(_HEADER_BITS, content)
+    return bool(keyed) and 1 <= version <= FORMAT_VERSION
 
 
 def _unpack(content: bytes) -> Packet:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.files import write_atomically
 from sspkeras_edge.geo import check_position, wrap_longitude
 from sspkeras_edge.inference.stencil import OLDEST_DAYS, REACH, SIDE, STALE_DAYS, SurfaceGrid
@@ -20,7 +20,7 @@ from sspkeras_edge.times import DAY, Time, parse_time
 
 FORMAT_VERSION = 1
 MOST_PACKETS = 64  # more than the 50 that a gateway queues
-_MAGIC = b"sspkeras inbox" + bytes([FORMAT_VERSION])
+_MAGIC = b"sspkeras inbox"  # then a byte for the format's version
 
 
 class _Entry(NamedTuple):
@@ -72,7 +72,7 @@ class Inbox:
                     raise InputError(f"the packet is dated {period}, but the time is {known}")
         name = f"{packet.header.to_bytes().hex()}-{content[-SEAL_BYTES:].hex()}.cells"
         # Decoded cells are kept beside the message, so that a cold estimate decodes nothing.
-        record = _MAGIC + packet.values.astype("<f4").tobytes() + content
+        record = _MAGIC + bytes([FORMAT_VERSION]) + packet.values.astype("<f4").tobytes() + content
         record += seal(record, None)
         with exclusive(self._folder):
             path = self._folder / name
@@ -157,14 +157,11 @@ def _read(entry: _Entry) -> np.ndarray | None:
         record = entry.path.read_bytes()
     except FileNotFoundError:
         return None
-    if not record.startswith(_MAGIC[:-1]) or record[-SEAL_BYTES:] != seal(
-        record[:-SEAL_BYTES], None
-    ):
+    if not record.startswith(_MAGIC) or record[-SEAL_BYTES:] != seal(record[:-SEAL_BYTES], None):
         return None
-    if not record.startswith(_MAGIC):
-        raise InputError(f"{entry.path}: this store needs a newer sspkeras")
+    check_format(record[len(_MAGIC)], FORMAT_VERSION, f"{entry.path}: store")
     shape = len(entry.header.periods), entry.header.side, entry.header.side
-    return np.frombuffer(record, "<f4", math.prod(shape), len(_MAGIC)).reshape(shape)
+    return np.frombuffer(record, "<f4", math.prod(shape), len(_MAGIC) + 1).reshape(shape)
 
 
 def _merge(

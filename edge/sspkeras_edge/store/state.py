@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.files import flush_to_disk, write_atomically
 
 FORMAT_VERSION = 1
@@ -46,9 +46,12 @@ def write_note(path: Path, **facts: object) -> None:
 
 
 def read_note(path: Path) -> dict[str, Any]:
-    """What `write_note` saved; nothing, if the file is absent, damaged or of another version."""
-    with suppress(FileNotFoundError, ValueError):
+    """What `write_note` saved; nothing, if the file is absent or damaged."""
+    try:
         note = json.loads(path.read_bytes())
-        if isinstance(note, dict) and note.get("format_version") == FORMAT_VERSION:
-            return note
-    return {}
+    except (FileNotFoundError, ValueError):
+        return {}
+    if not isinstance(note, dict) or "format_version" not in note:
+        return {}
+    check_format(note["format_version"], FORMAT_VERSION, f"{path}: note")
+    return note
