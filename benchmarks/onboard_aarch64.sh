@@ -21,7 +21,7 @@ if [ ! -e "$root/proc/cpuinfo" ]; then
     for package in "$root"/apt/archives/*.deb; do dpkg-deb -x "$package" "$root"; done
     "$python" -m pip install -q --target "$root/site" --python-version 3.11 --only-binary :all: \
         --platform manylinux_2_28_aarch64 --platform manylinux_2_27_aarch64 \
-        --platform manylinux2014_aarch64 ai-edge-litert click gsw numpy
+        --platform manylinux2014_aarch64 ai-edge-litert click gsw lazy-loader numpy
     # LiteRT picks its kernels from this file, and crashes on the host's. A Cortex-A53, as in a Pi Zero 2.
     for processor in $(seq 0 $(($(nproc --all) - 1))); do
         printf 'processor\t: %s\nFeatures\t: fp asimd evtstrm crc32 cpuid\n' "$processor"

@@ -19,6 +19,7 @@ from sspkeras_edge.geo import Box, check_position
 from sspkeras_edge.inference import Estimator, Job, Source, Stencils
 from sspkeras_edge.points import Points, read_points
 from sspkeras_edge.profile import Profile
+from sspkeras_edge.profile import Status as Status  # for `sspkeras.Status`
 from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import Time
 

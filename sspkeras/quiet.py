@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from sspkeras_edge.quiet import no_standard_error
+from sspkeras_edge.errors import no_standard_error
 
 
 @contextmanager

@@ -7,22 +7,36 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+TESTS = Path(__file__).resolve().parent
+SHARED = TESTS.parents[1] / "shared"
+SLOW_FOLDERS = {TESTS / "training", TESTS / "export"}
 
 
-def _shared_folder(name):
-    folder = SHARED / name
-    if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("SSPKERAS_REQUIRE_SHARED") else pytest.skip
-        stop(f"the real data in ../shared/{name} are absent")
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FOLDERS.intersection(item.path.parents):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """`shared("ocean")` is that folder of ../shared. Where it is absent, the test is skipped."""
+
+    def folder(name):
+        if not (SHARED / name).is_dir():
+            stop = pytest.fail if os.environ.get("SSPKERAS_REQUIRE_SHARED") else pytest.skip
+            stop(f"the real data in ../shared/{name} are absent")
+        return SHARED / name
+
     return folder
 
 
 @pytest.fixture(scope="session")
-def ocean():
-    return _shared_folder("ocean")
+def ocean(shared):
+    return shared("ocean")
 
 
 @pytest.fixture(scope="session")
-def formats():
-    return _shared_folder("formats")
+def formats(shared):
+    return shared("formats")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sspkeras_edge import seawater
+from sspkeras_edge.errors import Unsuitable
 from sspkeras_edge.geo import check_position, distance_km, wrap_longitude
 from sspkeras_edge.profile import MARK
 from sspkeras_edge.reading import Cast
@@ -14,7 +15,6 @@ from sspkeras_edge.reading.grouping import LEAP_KM, PAUSE_SECONDS, downward, gro
 from sspkeras_edge.reading.sonar_files import NOT_MEASURED, is_sonar_file, read_sections
 from sspkeras_edge.reading.table import Table, read_text
 from sspkeras_edge.times import Time, parse_time
-from sspkeras_edge.unsuitable import Unsuitable
 
 GIVE_POSITION = "give one with --cast-at, or cast_position in a config"
 GIVE_TIME = "give one with --cast-time, or cast_time in a config"

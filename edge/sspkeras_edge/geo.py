@@ -9,6 +9,8 @@ from sspkeras_edge.errors import InputError
 
 EARTH_RADIUS_KM = 6371.0
 
+Position = tuple[float, float]  # latitude, longitude
+
 
 def wrap_longitude(longitude: Any, west: float = -180.0) -> Any:
     """The same meridian in [west, west + 360), for a number or an array."""
@@ -22,7 +24,7 @@ def check_position(latitude: float, longitude: float) -> None:
         raise InputError(f"longitude {longitude:g} is not between -360 and 360")
 
 
-def parse_position(text: str) -> tuple[float, float]:
+def parse_position(text: str) -> Position:
     latitude, longitude = parse_numbers(text, "LAT,LON", "-35.5,12.25")
     check_position(latitude, longitude)
     return latitude, longitude

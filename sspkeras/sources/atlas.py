@@ -13,10 +13,9 @@ from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
 from sspkeras.sources.profiles.samples import TEMPERATURE_RANGE, in_situ, within
 from sspkeras.sources.surface.regrid import Cells, Regridder
 from sspkeras_edge import seawater
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import GLOBE
 from sspkeras_edge.reading import downward
-from sspkeras_edge.unsuitable import Unsuitable
 
 _RANGES = {"temperature": TEMPERATURE_RANGE, "salinity": (0.0, 45.0)}
 _WOA_PERIOD = re.compile(r"_[ts](\d\d)[_.]")  # 00 is the year, 01-12 months, 13-16 seasons

@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from sspkeras_edge.errors import InputError, check_format
+from sspkeras_edge.errors import InputError, check_format, no_standard_error
 from sspkeras_edge.geo import Box
 from sspkeras_edge.inference.migration import history_of_format_1
 from sspkeras_edge.inference.stencil import Arrays
-from sspkeras_edge.quiet import no_standard_error
 
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parents[1] / "data" / "global.tflite"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.reading.columns import Header, find_header
 from sspkeras_edge.reading.parsing import (
     Misspelt,
@@ -22,7 +22,6 @@ from sspkeras_edge.reading.parsing import (
     parse_times,
 )
 from sspkeras_edge.reading.units import plain, to_standard
-from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_BYTES = 500_000_000
 

@@ -11,9 +11,8 @@ import xarray as xr
 
 from sspkeras.sources.netcdf.opening import numbers, text
 from sspkeras.sources.netcdf.variables import ARGO_ANALYSIS, Contents, attribute
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.times import DAY
-from sspkeras_edge.unsuitable import Unsuitable
 
 NO_TIME = np.datetime64("NaT", "s")
 NAMED_DAY = re.compile(

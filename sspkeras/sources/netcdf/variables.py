@@ -10,9 +10,8 @@ import xarray as xr
 
 from sspkeras.sources.inputs import label
 from sspkeras.sources.netcdf.opening import numbers
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.reading import to_standard, vertical_kind
-from sspkeras_edge.unsuitable import Unsuitable
 
 # Quantity: its CF standard names, and its names in the products we know, best first.
 _KNOWN = {

@@ -7,8 +7,8 @@ import xarray as xr
 from sspkeras.sources.netcdf.opening import numbers, text
 from sspkeras.sources.netcdf.variables import Contents
 from sspkeras.sources.profiles.collections import REFUSAL
+from sspkeras_edge.errors import Unsuitable
 from sspkeras_edge.geo import Box
-from sspkeras_edge.unsuitable import Unsuitable
 
 _GOOD_FLAGS = ("1", "2")
 _PARAMETERS = {

@@ -10,8 +10,8 @@ from sspkeras.sources.netcdf.opening import numbers, text
 from sspkeras.sources.netcdf.periods import NO_TIME, times_of
 from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
 from sspkeras.sources.profiles.samples import BATCH_SAMPLES, Samples
+from sspkeras_edge.errors import Unsuitable
 from sspkeras_edge.reading import downward, group_rows
-from sspkeras_edge.unsuitable import Unsuitable
 
 REFUSAL = "sspkeras_refusal"  # a variable that says why a profile is to be left out
 _GOOD_FLAGS = ("", "0", "1", "2")

@@ -23,12 +23,11 @@ from sspkeras.sources.profiles.collections import read_collection
 from sspkeras.sources.profiles.grids import GriddedProfiles, is_gridded
 from sspkeras.sources.profiles.samples import Period, Samples, placed
 from sspkeras_edge.cast_files import GIVE_POSITION, GIVE_TIME
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import Box, check_position
 from sspkeras_edge.profile import MARK
 from sspkeras_edge.reading import NOT_MEASURED
 from sspkeras_edge.times import parse_time
-from sspkeras_edge.unsuitable import Unsuitable
 
 _ADVICE = {"no position": GIVE_POSITION, "no time": GIVE_TIME}
 

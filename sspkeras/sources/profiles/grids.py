@@ -13,10 +13,9 @@ from sspkeras.sources.netcdf.periods import month_around, settle, time_steps
 from sspkeras.sources.netcdf.variables import Contents
 from sspkeras.sources.profiles.samples import BATCH_SAMPLES, Period, Samples, no_refusals
 from sspkeras.sources.surface.regrid import runs
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import GLOBE, Box
 from sspkeras_edge.reading import downward
-from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_CELLS = 20_000_000  # summed over time steps
 _ANOMALY, _MEAN = "_anomaly", "_mean"  # Roemmich-Gilson keeps the two apart

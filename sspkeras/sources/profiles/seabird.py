@@ -11,9 +11,8 @@ import numpy as np
 
 from sspkeras.sources.netcdf.periods import NO_TIME
 from sspkeras.sources.profiles.samples import SALINITY_RANGE, Samples, no_refusals
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.reading import Misspelt, parse_degrees, parse_times
-from sspkeras_edge.unsuitable import Unsuitable
 
 _IPTS68 = 1 / 1.00024
 # Sea-Bird's names, the primary sensor's first, each with its factor to our unit.

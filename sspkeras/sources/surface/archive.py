@@ -26,7 +26,7 @@ from sspkeras.sources.surface.files import GriddedField, Layer
 from sspkeras.sources.surface.regrid import Cells, runs
 from sspkeras.sources.surface.stations import Stations
 from sspkeras.sources.surface.variables import TITLES
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import Box
 from sspkeras_edge.inference import (
     OLDEST_DAYS,
@@ -36,7 +36,6 @@ from sspkeras_edge.inference import (
     graph_position,
 )
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
-from sspkeras_edge.unsuitable import Unsuitable
 
 MOST_GRID_VALUES = 500_000_000
 _CHUNK_PERIODS = 8

@@ -16,9 +16,8 @@ from sspkeras.sources.netcdf.variables import Contents, Measure
 from sspkeras.sources.profiles.samples import within
 from sspkeras.sources.surface.regrid import Cells, Regridder, runs
 from sspkeras.sources.surface.variables import TITLES, check_possible, find_field
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.times import DAY
-from sspkeras_edge.unsuitable import Unsuitable
 
 _READ_VALUES = 8_000_000
 _CACHE_VALUES = 270_000  # once in memory, bands that fit the processor's cache are quickest

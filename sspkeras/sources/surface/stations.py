@@ -11,12 +11,12 @@ import xarray as xr
 from sspkeras.sources.netcdf.periods import day_around
 from sspkeras.sources.surface.regrid import Cells
 from sspkeras.sources.surface.variables import TITLES, check_possible
+from sspkeras_edge.errors import Unsuitable
 from sspkeras_edge.geo import EARTH_RADIUS_KM, wrap_longitude
 from sspkeras_edge.inference import Stencils
 from sspkeras_edge.points import points_of
 from sspkeras_edge.reading import Table
 from sspkeras_edge.times import DAY
-from sspkeras_edge.unsuitable import Unsuitable
 
 NEAR_KM = 10.0
 _KM_PER_DAY = 2.0  # of two readings about as near, the one closer in time wins

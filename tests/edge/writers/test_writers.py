@@ -291,6 +291,6 @@ def test_refusals(tmp_path, name, changes, bottom, cause):
 
 
 def test_importing_the_writers_loads_only_numpy():
-    code = "import sys, sspkeras_edge.writers; print(*sys.modules)"
+    code = "import sys; from sspkeras_edge.writers import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "numpy" in loaded and not {"gsw", "scipy", "xarray", "pandas"} & set(loaded)

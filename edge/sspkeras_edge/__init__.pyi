@@ -1,0 +1,13 @@
+from .cast_files import read_casts as read_casts
+from .errors import InputError as InputError
+from .inference.estimator import Estimates as Estimates
+from .inference.estimator import Estimator as Estimator
+from .inference.model import Model as Model
+from .inference.stencil import SurfaceGrid as SurfaceGrid
+from .profile import Profile as Profile
+from .profile import Status as Status
+from .reading import Cast as Cast
+from .seawater import sound_speed as sound_speed
+from .store.inbox import Inbox as Inbox
+from .store.install import installed_model as installed_model
+from .writers import write_profile as write_profile

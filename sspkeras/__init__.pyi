@@ -1,0 +1,14 @@
+from .config import load_config as load_config
+from .evaluation.api import evaluate as evaluate
+from .export.api import export_model as export_model
+from .export.api import export_saved_model as export_saved_model
+from .inspection import inspect as inspect
+from .link import pack as pack
+from .models.graph import load_keras as load_keras
+from .prediction import Box as Box
+from .prediction import InputError as InputError
+from .prediction import Predictor as Predictor
+from .prediction import Status as Status
+from .sources import read_casts as read_casts
+from .sources import read_profiles as read_profiles
+from .training.api import train as train
