@@ -15,7 +15,7 @@ import sspkeras
 from sspkeras.history.atlas import LATITUDES, LONGITUDES, built_in_atlas
 from sspkeras.sources import open_surface
 from sspkeras_edge import Model
-from sspkeras_edge.inference.stencil import Stencils, model_inputs
+from sspkeras_edge.inference import Stencils, model_inputs, rows_at_once
 
 DAYS = pd.date_range("2026-08-01T12:00", periods=10)
 AT = ["--at", "24.5,162.5", "--time", "2026-08-02"]
@@ -44,8 +44,9 @@ def bare_interpreter(points: pd.DataFrame, sst: Path) -> float:
     place = points.latitude.values, points.longitude.values, points.time.values.astype("M8[s]")
     stencils = open_surface(sst, "sst").stencils(*place)
     inputs, model = model_inputs(*place, stencils, Stencils.missing(len(points))), Model()
-    batch = {name: values[:128] for name, values in inputs.items()}
-    return per_call(lambda: model.run(batch)) * len(points) / 128
+    rows = rows_at_once(len(model.depth))
+    batch = {name: values[:rows] for name, values in inputs.items()}
+    return per_call(lambda: model.run(batch)) * len(points) / rows
 
 
 def main(folder: Path) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference.estimator import Estimator
-from sspkeras_edge.inference.selftest import selftest
+from sspkeras_edge.inference.model import selftest
 from sspkeras_edge.link.packet import Header, Packet, Period, decode, encode
 from sspkeras_edge.reading import Cast
 from sspkeras_edge.store.inbox import Inbox

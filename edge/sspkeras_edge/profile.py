@@ -1,7 +1,9 @@
-"""What an estimate is."""
+"""What an estimate is: one profile, many, and the variables that every output holds."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,16 @@ Z_90 = 1.645  # standard deviations on either side that hold 90% of a normal err
 
 
 class Status(IntEnum):
-    """What an answer rests on. The numbers are those of the graph's `status` output."""
+    """What an answer rests on. The numbers are those of the graph's `status` output.
+
+    `OK` had fresh SST in familiar waters, and `STALE` an SST over three days old. `CLIMATOLOGY` is
+    mostly or wholly history. `UNAVAILABLE` is no answer: on land, or outside the model's box.
+
+    Examples
+    --------
+    >>> str(Status.STALE), int(Status.STALE)
+    ('stale', 1)
+    """
 
     OK = 0
     STALE = 1
@@ -24,13 +35,95 @@ class Status(IntEnum):
         return self.name.lower()
 
 
+class Variable(NamedTuple):
+    """How the outputs store and describe one value of an estimate."""
+
+    kind: type  # in a Profile: an array by level, a float (None if missing), an int or an enum
+    dtype: str  # in arrays of many profiles
+    attributes: dict[str, Any]  # by the CF conventions
+    heading: str = ""  # of its column in the printed table, if it is by level
+
+
+# Every output takes its variables from here, in this order. Each is a field of both classes below.
+VARIABLES = {
+    "sound_speed": Variable(
+        np.ndarray,
+        "f4",
+        {
+            "standard_name": "speed_of_sound_in_sea_water",
+            "long_name": "estimated sound speed",
+            "units": "m s-1",
+            "ancillary_variables": "sound_speed_std status",
+        },
+        "sound speed (m/s)",
+    ),
+    "sound_speed_std": Variable(
+        np.ndarray,
+        "f4",
+        {
+            "standard_name": "speed_of_sound_in_sea_water standard_error",
+            "long_name": "standard deviation of the estimate's error",
+            "units": "m s-1",
+        },
+        "std (m/s)",
+    ),
+    "status": Variable(
+        Status,
+        "i1",
+        {
+            "standard_name": "status_flag",
+            "long_name": "what the estimate rests on",
+            "flag_values": np.array(list(Status), np.int8),
+            "flag_meanings": " ".join(map(str, Status)),
+        },
+    ),
+    # Not "days", which some versions of xarray decode to a timedelta.
+    "sst_age": Variable(
+        float, "f4", {"long_name": "time since the SST's period ended", "units": "day"}
+    ),
+    "casts_used": Variable(
+        int, "i4", {"long_name": "measured casts that corrected the estimate", "units": "1"}
+    ),
+}
+BY_LEVEL = tuple(name for name, variable in VARIABLES.items() if variable.kind is np.ndarray)
+BY_PROFILE = tuple(name for name in VARIABLES if name not in BY_LEVEL)
+_DEPTH_AXES = ("depth", "levels", "deep_depth")
+
+
 @dataclass(frozen=True)
 class Profile:
-    """One estimate: m/s at rising depths in metres, starting at 0.
+    """One estimate, as `Estimator.estimate` gives it.
 
-    `sound_speed_std` is the whole standard deviation. The errors' covariance on the model's own
-    `levels` is `factors @ factors.T`, plus a diagonal that makes up the rest of the variance.
-    `deep_depth` and `deep_sound_speed` are the atlas below the last level, to 5000 m.
+    Attributes
+    ----------
+    latitude, longitude : float
+        Degrees north and east.
+    time : numpy.datetime64
+        UTC.
+    depth : numpy.ndarray
+        Metres, rising from 0.
+    sound_speed, sound_speed_std : numpy.ndarray
+        The estimate at each depth, and the standard deviation of its error, in m/s.
+    status : Status
+        What the estimate rests on.
+    sst_age : float or None
+        Days since the SST's period ended; None with no SST.
+    casts_used : int
+        How many measured casts corrected it.
+    levels, factors : numpy.ndarray
+        The model's own depths (m), and on them the factors (m/s) of the errors' covariance. That is
+        `factors @ factors.T`, plus a diagonal that makes up the rest of the variance.
+    deep_depth, deep_sound_speed : numpy.ndarray
+        The atlas below the last level, to 5000 m: metres and m/s.
+
+    Examples
+    --------
+    >>> from sspkeras_edge import Estimator
+    >>> profile = Estimator().estimate(-20.3, 80.4, "2026-02-01", sst=27.0, step=500)
+    >>> profile.depth.tolist()
+    [0.0, 500.0, 1000.0, 1500.0, 2000.0]
+    >>> round(profile.speed_at(0)), profile.harmonic_mean(0, 1000) < profile.speed_at(0)
+    (1539, True)
     """
 
     latitude: float
@@ -40,7 +133,7 @@ class Profile:
     sound_speed: np.ndarray
     sound_speed_std: np.ndarray
     status: Status
-    sst_age: float | None  # days since the SST's period ended; None with no SST
+    sst_age: float | None
     casts_used: int
     levels: np.ndarray
     factors: np.ndarray
@@ -48,11 +141,24 @@ class Profile:
     deep_sound_speed: np.ndarray
 
     def speed_at(self, depth: float) -> float:
+        """The sound speed in m/s, linear between levels.
+
+        Parameters
+        ----------
+        depth : float
+            Metres, within the profile.
+        """
         self._check_depth(depth)
         return float(np.interp(depth, self.depth, self.sound_speed))
 
     def harmonic_mean(self, top: float, bottom: float) -> float:
-        """Distance over vertical travel time between two depths."""
+        """Distance over vertical travel time, in m/s: the speed that turns a time into a depth.
+
+        Parameters
+        ----------
+        top, bottom : float
+            Metres, within the profile, in either order.
+        """
         top, bottom = sorted((top, bottom))
         self._check_depth(top)
         self._check_depth(bottom)
@@ -67,6 +173,44 @@ class Profile:
     def _check_depth(self, depth: float) -> None:
         if not 0 <= depth <= self.depth[-1]:
             raise InputError(f"depth {depth:g} m is outside the profile, 0 to {self.depth[-1]:g} m")
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Many estimates, as `Estimator.estimate_many` gives them.
+
+    The fields are those of `Profile`, in the same units. All but `depth`, `levels` and `deep_depth`
+    have a row for each position. An unavailable row's speeds are NaN; so is `sst_age` with no SST.
+    """
+
+    latitude: np.ndarray
+    longitude: np.ndarray
+    time: np.ndarray
+    depth: np.ndarray
+    sound_speed: np.ndarray
+    sound_speed_std: np.ndarray
+    status: np.ndarray
+    sst_age: np.ndarray
+    casts_used: np.ndarray
+    levels: np.ndarray
+    factors: np.ndarray
+    deep_depth: np.ndarray
+    deep_sound_speed: np.ndarray
+
+    def profile(self, row: int) -> Profile:
+        """One of the estimates.
+
+        Parameters
+        ----------
+        row : int
+            Its position's place in the input, from 0.
+        """
+        fields = {name: x if name in _DEPTH_AXES else x[row] for name, x in vars(self).items()}
+        for name in BY_PROFILE:
+            number = fields[name].item()
+            fields[name] = None if math.isnan(number) else VARIABLES[name].kind(number)
+        fields.update(latitude=float(self.latitude[row]), longitude=float(self.longitude[row]))
+        return Profile(**fields)
 
 
 def interpolation(source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -38,11 +38,12 @@ def command(
 ) -> None:
     """Estimate sound speed profiles at a point, a list of points, or over a box."""
     import sspkeras
-    from sspkeras.grid import Grid
-    from sspkeras.prediction import Predictor, as_points, batches_of
+    from sspkeras import outputs
+    from sspkeras.places import Grid, as_points, batches_of
+    from sspkeras.prediction import Predictor
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.geo import Box, parse_position
-    from sspkeras_edge.writers import as_table
+    from sspkeras_edge.writers import LabelledProfile, as_table
 
     if [at, points, box].count(None) != 2:
         raise InputError("give one of --at, --points and --box")
@@ -50,8 +51,6 @@ def command(
         raise InputError("--at and --box need --time; --points takes its times from the file")
     if until and not box:
         raise InputError("--until goes with --box")
-    if out or not at:  # it brings xarray, which a table of one point doesn't wait for
-        from sspkeras import outputs
     if out:
         outputs.check_output(out, overwrite, many=not at, bottom_depth=bottom_depth)
     measured = sspkeras.read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
@@ -66,11 +65,10 @@ def command(
         if out:
             outputs.write_point(profile, out, **writing, **label)
         else:
-            click.echo(as_table(profile, bottom_depth=bottom_depth, **label))
+            click.echo(as_table(LabelledProfile(profile, bottom_depth, **label)))
     else:
         grid = Grid.of(Box.parse(box), time, until, every, resolution) if box and time else None
-        batches = grid.batches() if grid else batches_of(as_points(points))
-        chunks = _tallied(predictor.chunks(batches), tally)
+        chunks = _tallied(predictor.chunks(batches_of(grid or as_points(points))), tally)
         if not out:
             outputs.print_estimates(chunks, bottom_depth=bottom_depth)
         elif grid:

@@ -7,8 +7,7 @@ import numpy as np
 
 from sspkeras.evaluation.cases import NETWORK, Cases, Estimate
 from sspkeras.history.atlas import Atlas
-from sspkeras_edge.inference import SST_RANGE, Stencils, to_depth
-from sspkeras_edge.profile import Profile, Status
+from sspkeras_edge.inference import SST_RANGE, Stencils, extend_to
 
 Arrays = dict[str, np.ndarray]
 _KEPT = ("sound_speed", "sound_speed_std", "deep_sound_speed", "status")
@@ -62,21 +61,9 @@ def _extended(network: Network, cases: Cases, answer: Arrays) -> Estimate:
     padding = ((0, 0), (0, int(below.sum())))
     speed, spread = (np.pad(answer[name], padding, "edge") for name in _KEPT[:2])
     for row in np.flatnonzero(np.isfinite(matchups.sound_speed[:, below]).any(1)):
-        profile = Profile(
-            latitude=matchups.latitude[row],
-            longitude=matchups.longitude[row],
-            time=matchups.time[row],
-            depth=levels,
-            sound_speed=answer["sound_speed"][row],
-            sound_speed_std=answer["sound_speed_std"][row],
-            status=Status(answer["status"][row]),
-            sst_age=None,
-            casts_used=0,
-            levels=levels,
-            factors=np.empty((len(levels), 0)),
-            deep_depth=network.deep_depth,
-            deep_sound_speed=answer["deep_sound_speed"][row],
+        atlas = network.deep_depth, answer["deep_sound_speed"][row]
+        deep_depth, deep_speed = extend_to(
+            matchups.depth[-1], levels, answer["sound_speed"][row], *atlas, matchups.latitude[row]
         )
-        deep_depth, deep_speed = to_depth(profile, matchups.depth[-1])
         speed[row, len(levels) :] = np.interp(matchups.depth[below], deep_depth, deep_speed)
     return Estimate(np.append(levels, matchups.depth[below]), speed, spread)

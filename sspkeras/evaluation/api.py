@@ -57,8 +57,8 @@ def evaluate(
     for place in locations:
         check_position(*place)
     loaded, atlas = Model(model), built_in_atlas()
-    if sea_level is not None and not loaded.description["takes_sea_level"]:
-        raise InputError(f"{loaded.path} was trained without sea level")
+    if sea_level is not None:
+        loaded.check_takes_sea_level()
     network = Network(loaded.run, loaded.depth, loaded.deep_depth)
     sources = expand(profiles, (*NETCDF_ENDINGS, *text_casts.ENDINGS))
     fields = (

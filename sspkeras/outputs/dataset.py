@@ -9,76 +9,82 @@ import xarray as xr
 
 from sspkeras_edge.acoustics import cut_at, ducts
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.profile import Profile, Status
+from sspkeras_edge.profile import BY_LEVEL, VARIABLES, Estimates, Profile, Variable
 from sspkeras_edge.writers import FORMAT_VERSION, title
 
-BY_LEVEL = ("sound_speed", "sound_speed_std")
-BY_PROFILE = ("status", "sst_age", "casts_used")
-DUCTS = ("sonic_layer_depth", "channel_axis")
 PLACE = ("time", "latitude", "longitude")
-_PIECE_VALUES = 200_000  # a piece of this many speeds stays in the processor's cache
-
-ATTRIBUTES: dict[str, dict[str, Any]] = {
-    "time": {"standard_name": "time", "axis": "T", "units_metadata": "leap_seconds: none"},
-    "latitude": {"standard_name": "latitude", "units": "degrees_north", "axis": "Y"},
-    "longitude": {"standard_name": "longitude", "units": "degrees_east", "axis": "X"},
-    "depth": {"standard_name": "depth", "units": "m", "positive": "down", "axis": "Z"},
-    "profile": {"long_name": "place in the input, from 0", "cf_role": "profile_id"},
-    "sound_speed": {
-        "standard_name": "speed_of_sound_in_sea_water",
-        "long_name": "estimated sound speed",
-        "units": "m s-1",
-        "ancillary_variables": "sound_speed_std status",
-    },
-    "sound_speed_std": {
-        "standard_name": "speed_of_sound_in_sea_water standard_error",
-        "long_name": "standard deviation of the estimate's error",
-        "units": "m s-1",
-    },
-    "status": {
-        "standard_name": "status_flag",
-        "long_name": "what the estimate rests on",
-        "flag_values": np.array(list(Status), np.int8),
-        "flag_meanings": " ".join(map(str, Status)),
-    },
-    # Not "days", which some versions of xarray decode to a timedelta.
-    "sst_age": {"long_name": "time since the SST's period ended", "units": "day"},
-    "casts_used": {"long_name": "measured casts that corrected the estimate", "units": "1"},
+_AXES = {
+    "time": {"axis": "T", "units_metadata": "leap_seconds: none"},
+    "latitude": {"units": "degrees_north", "axis": "Y"},
+    "longitude": {"units": "degrees_east", "axis": "X"},
+    "depth": {"units": "m", "positive": "down", "axis": "Z"},
+}
+DUCTS = {
     "sonic_layer_depth": {"long_name": "depth of the near-surface maximum of speed", "units": "m"},
     "channel_axis": {"long_name": "depth of the lowest speed below the sonic layer", "units": "m"},
 }
+_NUMBER = {"long_name": "place in the input, from 0", "cf_role": "profile_id"}
+# All that a file of many estimates holds.
+LAYOUT = {
+    "profile": Variable(int, "i4", _NUMBER),
+    **{name: Variable(float, "f8", {"standard_name": name} | cf) for name, cf in _AXES.items()},
+    **VARIABLES,
+    **{name: Variable(float, "f4", cf) for name, cf in DUCTS.items()},
+}
+_PIECE_VALUES = 200_000  # a piece of this many speeds stays in the processor's cache
 
 
 def profile_dataset(profile: Profile, *, model: str = "", simulated: bool = False) -> xr.Dataset:
-    """One estimate in the layout of many: `sound_speed(profile, depth)`, with one profile."""
-    sst_age = np.nan if profile.sst_age is None else profile.sst_age
-    dataset = xr.Dataset(
-        {
-            **{
-                name: (("profile", "depth"), np.array([getattr(profile, name)], np.float32))
-                for name in BY_LEVEL
-            },
-            "status": ("profile", np.array([profile.status], np.int8)),
-            "sst_age": ("profile", np.array([sst_age], np.float32)),
-            "casts_used": ("profile", np.array([profile.casts_used], np.int32)),
-        },
-        {"depth": profile.depth, **{name: ("profile", [getattr(profile, name)]) for name in PLACE}},
-        {"model": model, "simulated": int(simulated)},
+    """One estimate in the layout of many: `sound_speed(profile, depth)`, with one profile.
+
+    Parameters
+    ----------
+    profile, model, simulated
+        As for `sspkeras_edge.write_profile`.
+
+    Examples
+    --------
+    >>> from sspkeras import Predictor
+    >>> dataset = profile_dataset(Predictor(sst=27.0, step=100).profile(-20.3, 80.4, "2026-02-01"))
+    >>> dataset.sound_speed.shape, dataset.sound_speed.units
+    ((1, 21), 'm s-1')
+    """
+    return as_dataset(profile, model, simulated)
+
+
+def as_dataset(found: Profile | Estimates, model: str, simulated: bool) -> xr.Dataset:
+    """A CF collection of profiles."""
+
+    def described(name: str, dtype: str | None = None) -> xr.Variable:
+        dimensions = ("profile", "depth") if name in BY_LEVEL else ("profile",)
+        values = np.array(getattr(found, name), dtype, copy=None, ndmin=len(dimensions))
+        return xr.Variable(dimensions, values, LAYOUT[name].attributes)
+
+    return xr.Dataset(
+        {name: described(name, variable.dtype) for name, variable in VARIABLES.items()},
+        {"depth": _axis("depth", found.depth), **{name: described(name) for name in PLACE}},
+        global_attributes(model, simulated, points=True),
     )
-    return describe_variables(dataset)
 
 
-def describe_variables(dataset: xr.Dataset) -> xr.Dataset:
-    """A shallow copy with CF attributes, for a list of profiles or a grid."""
-    described = dataset.copy()
-    for name in ATTRIBUTES.keys() & described.variables.keys():
-        described[name].attrs.update(ATTRIBUTES[name])
-    described.attrs.update(global_attributes(dataset, points="profile" in dataset.dims))
-    return described
+def as_grid(collection: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
+    """Profiles that run in C order over `axes`, with those as their dimensions."""
+    shape = [len(values) for values in axes.values()]
+    variables = {
+        name: ((*axes, *rows.dims[1:]), rows.values.reshape(*shape, *rows.shape[1:]), rows.attrs)
+        for name, rows in collection.items()
+    }
+    coordinates = {name: _axis(name, values) for name, values in axes.items()}
+    attributes = global_attributes(*provenance(collection), points=False)
+    depths = collection.drop_dims("profile").coords
+    return xr.Dataset(variables, {**coordinates, **depths}, attributes)
 
 
-def global_attributes(dataset: xr.Dataset, *, points: bool) -> dict[str, Any]:
-    model, simulated = provenance(dataset)
+def _axis(name: str, values: np.ndarray) -> xr.Variable:
+    return xr.Variable(name, values, LAYOUT[name].attributes)
+
+
+def global_attributes(model: str, simulated: bool, *, points: bool) -> dict[str, Any]:
     return {
         "Conventions": "CF-1.11",
         **({"featureType": "profile"} if points else {}),
@@ -114,17 +120,12 @@ def pieces(chunks: Iterable[xr.Dataset], bottom_depth: float | None = None) -> I
 
 def _completed(piece: xr.Dataset, first: int, bottom_depth: float | None) -> xr.Dataset:
     piece = piece.transpose("profile", ...)
-    depth, speed, std = cut_at(
-        bottom_depth or np.inf, piece.depth.values, *(piece[name].values for name in BY_LEVEL)
-    )
-    layer, axis = ducts(depth, speed)
-    return (
-        piece.drop_dims("depth")
-        .assign_coords(depth=depth, profile=np.arange(first, first + len(speed), dtype=np.int32))
-        .assign(
-            sound_speed=(("profile", "depth"), speed),
-            sound_speed_std=(("profile", "depth"), std),
-            sonic_layer_depth=("profile", layer.astype(np.float32)),
-            channel_axis=("profile", axis.astype(np.float32)),
-        )
+    levels = (piece[name].values for name in BY_LEVEL)
+    depth, *cut = cut_at(bottom_depth or np.inf, piece.depth.values, *levels)
+    variables = {name: (("profile", "depth"), x) for name, x in zip(BY_LEVEL, cut, strict=True)}
+    found = ducts(depth, variables["sound_speed"][1])
+    added = {name: ("profile", getattr(found, name).astype(np.float32)) for name in DUCTS}
+    numbers = np.arange(first, first + piece.sizes["profile"], dtype=np.int32)
+    return piece.drop_dims("depth").assign(
+        {"depth": depth, "profile": numbers, **variables, **added}
     )

@@ -8,19 +8,30 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.outputs import netcdf
-from sspkeras.outputs.dataset import pieces, profile_dataset
+from sspkeras.outputs.dataset import as_dataset, pieces
 from sspkeras_edge import writers
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import atomic_path
 from sspkeras_edge.profile import MARK, Profile
-from sspkeras_edge.writers import RECOGNISERS, Estimate, starts_with
+from sspkeras_edge.writers import Format, LabelledProfile, starts_with
 
-_RECOGNISERS = RECOGNISERS | {
-    ".nc": netcdf.is_estimate,
-    ".png": starts_with(rf"(?s)\x89PNG.*tEXtTitle\x00{MARK}"),
+
+def _write_netcdf(estimate: LabelledProfile, path: Path) -> None:
+    dataset = as_dataset(estimate.profile, estimate.model, estimate.simulated)
+    netcdf.write_profiles(pieces([dataset], estimate.bottom_depth), path)
+
+
+def _write_png(estimate: LabelledProfile, path: Path) -> None:
+    from sspkeras.outputs.picture import write_png  # Matplotlib is slow to import
+
+    write_png(estimate, path)
+
+
+FORMATS = writers.FORMATS | {
+    ".nc": Format(_write_netcdf, netcdf.is_estimate),
+    ".png": Format(_write_png, starts_with(rf"(?s)\x89PNG.*tEXtTitle\x00{MARK}")),
 }
-POINT_ENDINGS = tuple(_RECOGNISERS)
-BATCH_ENDINGS = (".nc", ".csv", ".json", ".svp")
+BATCH_ENDINGS = (".nc", ".csv", ".json", ".svp")  # of the formats that can hold many profiles
 
 
 def check_output(
@@ -31,14 +42,12 @@ def check_output(
     bottom_depth: float | None = None,
 ) -> str:
     """Refuse now what writing one profile, or `many`, would refuse later. Returns the ending."""
-    endings = BATCH_ENDINGS if many else POINT_ENDINGS
-    ending = Path(path).suffix.lower()
-    if ending in POINT_ENDINGS and ending not in endings:
+    formats = {ending: FORMATS[ending] for ending in BATCH_ENDINGS} if many else FORMATS
+    if (ending := Path(path).suffix.lower()) in FORMATS.keys() - formats:
         raise InputError(
-            f"{path}: a {ending} file holds one profile (--at); for many use {', '.join(endings)}"
+            f"{path}: a {ending} file holds one profile (--at); for many use {', '.join(formats)}"
         )
-    recognisers = {ending: _RECOGNISERS[ending] for ending in endings}
-    return writers.check_output(path, overwrite, bottom_depth=bottom_depth, recognisers=recognisers)
+    return writers.check_output(path, overwrite, bottom_depth=bottom_depth, formats=formats)
 
 
 def write_point(
@@ -50,19 +59,22 @@ def write_point(
     model: str = "",
     simulated: bool = False,
 ) -> None:
-    """As `sspkeras_edge.writers.write_profile`, and also .nc and .png."""
-    ending = check_output(path, overwrite)
-    estimate = Estimate(profile, bottom_depth, model, simulated)
-    if ending == ".nc":
-        dataset = profile_dataset(profile, model=model, simulated=simulated)
-        write_estimates([dataset], path, overwrite=overwrite, bottom_depth=bottom_depth)
-    elif ending == ".png":
-        from sspkeras.outputs.picture import write_png
+    """Write one estimate, in any on-board format or as NetCDF (.nc) or a picture (.png).
 
-        with atomic_path(path) as scratch:
-            write_png(estimate, scratch)
-    else:
-        writers.write_profile(path=path, overwrite=overwrite, **vars(estimate))
+    Parameters
+    ----------
+    profile, path, bottom_depth, overwrite, model, simulated
+        As for `sspkeras_edge.write_profile`.
+
+    Examples
+    --------
+    >>> from sspkeras import Predictor
+    >>> write_point(Predictor(sst=27.0).profile(-20.3, 80.4, "2026-02-01"), "now.nc")
+    >>> xr.load_dataset("now.nc").sound_speed.dims
+    ('profile', 'depth')
+    """
+    estimate = LabelledProfile(profile, bottom_depth, model, simulated)
+    writers.write_as(FORMATS, estimate, path, overwrite)
 
 
 def write_estimates(
@@ -74,8 +86,25 @@ def write_estimates(
 ) -> None:
     """Write profiles in their order, holding one chunk at a time.
 
-    A chunk has the layout of `profile_dataset`. With `deep_sound_speed(profile, deep_depth)` too,
-    a .svp file can be extended below the last level.
+    Parameters
+    ----------
+    chunks : iterable of xarray.Dataset
+        From `Predictor.chunks` or `Predictor.points`, or in the layout of `profile_dataset`. Only
+        with `deep_sound_speed(profile, deep_depth)` can a .svp file go below the last level.
+    path : str or pathlib.Path
+        Its ending picks the format: .nc, .csv, .json or .svp.
+    overwrite : bool
+        Replace a file even if it is not an earlier estimate.
+    bottom_depth : float, optional
+        The seabed, in metres. Profiles are cut there, and in a .svp file extended to it.
+
+    Examples
+    --------
+    >>> from sspkeras import Predictor
+    >>> track = {"time": "2026-02-01", "latitude": [-20, -21, -22], "longitude": 80}
+    >>> write_estimates([Predictor(step=100).points(track)], "track.nc", bottom_depth=500)
+    >>> xr.load_dataset("track.nc").sound_speed.shape
+    (3, 6)
     """
     ending = check_output(path, overwrite, many=True, bottom_depth=bottom_depth)
     stream = pieces(chunks, bottom_depth)
@@ -101,7 +130,25 @@ def write_box(
     overwrite: bool = False,
     bottom_depth: float | None = None,
 ) -> None:
-    """Write chunks that run in C order over the three axes: .nc as a grid, the rest as points."""
+    """Write a box's profiles: to .nc as a grid, and to the other formats as points.
+
+    Parameters
+    ----------
+    chunks : iterable of xarray.Dataset
+        As for `write_estimates`. Longitude changes fastest in them, and time slowest.
+    path, overwrite, bottom_depth
+        As for `write_estimates`.
+    time, latitude, longitude : array_like
+        The grid's axes: UTC, and degrees north and east.
+
+    Examples
+    --------
+    >>> from sspkeras import Predictor
+    >>> row = {"time": "2026-02-01", "latitude": -20, "longitude": [80, 81, 82]}
+    >>> write_box([Predictor(step=100).points(row)], "box.nc", **row)
+    >>> xr.load_dataset("box.nc").sound_speed.shape
+    (1, 1, 3, 21)
+    """
     if check_output(path, overwrite, many=True, bottom_depth=bottom_depth) != ".nc":
         write_estimates(chunks, path, overwrite=overwrite, bottom_depth=bottom_depth)
         return

@@ -10,22 +10,11 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from sspkeras.outputs.dataset import (
-    ATTRIBUTES,
-    BY_LEVEL,
-    BY_PROFILE,
-    DUCTS,
-    PLACE,
-    global_attributes,
-)
-from sspkeras_edge.profile import MARK
+from sspkeras.outputs.dataset import DUCTS, LAYOUT, PLACE, global_attributes, provenance
+from sspkeras_edge.profile import BY_LEVEL, MARK, VARIABLES
 
-_VALUES = (*BY_LEVEL, *BY_PROFILE, *DUCTS)
-_TYPES = {"status": "i1", "casts_used": "i4", "profile": "i4"} | dict.fromkeys(PLACE, "f8")
-_TIME_ATTRIBUTES = {
-    "units": "seconds since 1970-01-01 00:00:00",
-    "calendar": "proleptic_gregorian",
-}
+_VALUES = (*VARIABLES, *DUCTS)
+_CALENDAR = {"units": "seconds since 1970-01-01 00:00:00", "calendar": "proleptic_gregorian"}
 
 
 def is_estimate(path: Path) -> bool:
@@ -95,7 +84,7 @@ def _new_file(path: Path, first: xr.Dataset, *, points: bool) -> Iterator[netCDF
     try:
         with netCDF4.Dataset(path, "w") as file:
             file.set_fill_off()
-            file.setncatts(global_attributes(first, points=points))
+            file.setncatts(global_attributes(*provenance(first), points=points))
             _add_axis(file, "depth", first.depth.values)
             yield file
     except RuntimeError as error:
@@ -110,10 +99,10 @@ def _add_axis(file: netCDF4.Dataset, name: str, values: np.ndarray) -> None:
 
 
 def _add(file: netCDF4.Dataset, name: str, dimensions: tuple[Any, ...], **options: Any) -> Any:
-    kind = "f8" if name == "depth" else _TYPES.get(name, "f4")
-    missing = np.nan if kind == "f4" else None
-    variable = file.createVariable(name, kind, dimensions, fill_value=missing, **options)
-    variable.setncatts(ATTRIBUTES[name] | (_TIME_ATTRIBUTES if name == "time" else {}))
+    dtype, attributes = LAYOUT[name].dtype, LAYOUT[name].attributes
+    missing = np.nan if dtype == "f4" else None
+    variable = file.createVariable(name, dtype, dimensions, fill_value=missing, **options)
+    variable.setncatts(attributes | (_CALENDAR if name == "time" else {}))
     variable.set_auto_maskandscale(False)
     return variable
 

@@ -7,16 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sspkeras_edge.acoustics import depth_error_std, ducts
-from sspkeras_edge.profile import Profile
-from sspkeras_edge.writers import Estimate
+from sspkeras_edge.profile import Z_90, Profile
+from sspkeras_edge.writers import LabelledProfile
 
-_Z_90 = 1.645
 _UPPER_OCEAN = 300.0  # m: where most of the structure and the doubt are
 _SURVEY_LIMIT = 0.25  # percent of depth
 _BLUE, _GREY = "#14568c", "#555555"
 
 
-def write_png(estimate: Estimate, path: Path) -> None:
+def write_png(estimate: LabelledProfile, path: Path) -> None:
     profile = estimate.above_seabed
     bottom = float(profile.depth[-1])
     figure = Figure(figsize=(10, 7), layout="constrained")
@@ -35,7 +34,7 @@ def write_png(estimate: Estimate, path: Path) -> None:
 def _draw_profile(axes: Axes, profile: Profile, bottom: float) -> None:
     shown = slice(int(np.searchsorted(profile.depth, bottom)) + 1)
     depth, speed = profile.depth[shown], profile.sound_speed[shown]
-    band = _Z_90 * profile.sound_speed_std[shown]
+    band = Z_90 * profile.sound_speed_std[shown]
     axes.plot(speed, depth, color=_BLUE, label="Estimate")
     axes.fill_betweenx(
         depth, speed - band, speed + band, color=_BLUE, alpha=0.22, lw=0, label="90% interval"
@@ -52,7 +51,7 @@ def _draw_profile(axes: Axes, profile: Profile, bottom: float) -> None:
 
 def _draw_depth_error(axes: Axes, profile: Profile, bottom: float) -> None:
     angle = np.arange(0.0, 70.1, 0.5)
-    percent = 100 * _Z_90 * depth_error_std(profile, angle, bottom_depth=bottom)
+    percent = 100 * Z_90 * depth_error_std(profile, angle, bottom_depth=bottom)
     axes.fill_between(angle, percent, color=_BLUE, alpha=0.22, lw=0, label="90% of soundings")
     axes.plot(angle, percent, color=_BLUE)
     axes.axhline(_SURVEY_LIMIT, color=_GREY, lw=1, ls="-.", label=f"{_SURVEY_LIMIT}% of depth")

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from output_samples import LEVELS, sample_profile
+from output_samples import LEVELS, down_to, sample_profile
 from sspkeras_edge.acoustics import trace_ray
-from sspkeras_edge.inference.extension import to_depth
 from sspkeras_edge.writers import write_profile
 
 # aubellhop needs Python 3.12, so this runs in an interpreter of its own.
@@ -62,7 +61,7 @@ def test_travel_times_agree_with_bellhop(bellhop_python, tmp_path, profile, bott
     assert "FATAL" not in (tmp_path / "sea.prt").read_text()
     assert result["bottom"] == pytest.approx(bottom or 2000, abs=0.005)
 
-    depth, speed = to_depth(profile, bottom or 2000)  # not thinned, so thinning is tested too
+    depth, speed = down_to(bottom or 2000, profile)  # not thinned, so thinning is tested too
     misses = [
         abs(travel_time(depth, speed, *path) / time - 1) for *path, time in result["arrivals"]
     ]

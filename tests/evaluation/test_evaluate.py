@@ -9,13 +9,13 @@ import pytest
 import xarray as xr
 from click.testing import CliRunner
 
+from output_samples import down_to
 from sspkeras import Box, InputError, Predictor, evaluate
 from sspkeras.cli import main
 from sspkeras.dataset.simulation import write_simulated_ocean
 from sspkeras.evaluation.report import folder
 from sspkeras.evaluation.report.folder import ReportFolder
 from sspkeras.history.atlas import built_in_atlas
-from sspkeras_edge.inference.extension import to_depth
 from sspkeras_edge.inference.model import Model
 
 YEAR = int(Model().description["training"]["last"][:4]) + 1
@@ -36,7 +36,7 @@ def trial(tmp_path_factory):
     STATIONS.to_csv(home / "stations.csv", index=False)
     predictor, casts = Predictor(sst=home / "stations.csv"), []
     for time, latitude, longitude, _ in STATIONS.itertuples(index=False):
-        depth, speed = to_depth(predictor.profile(latitude, longitude, time), 3500)
+        depth, speed = down_to(3500, predictor.profile(latitude, longitude, time))
         place = {"time": time, "latitude": latitude, "longitude": longitude}
         slow = speed - np.where(depth > 2000, 3, 1)
         casts.append(pd.DataFrame(place | {"depth": depth, "sound_speed": slow}))

@@ -29,8 +29,7 @@ from sspkeras.export.flatgraph import Graph
 from sspkeras.export.verification import Refused, compare
 from sspkeras.models.graph import stages
 from sspkeras_edge import Estimator, InputError
-from sspkeras_edge.inference.model import BUILT_IN, Model
-from sspkeras_edge.inference.selftest import selftest
+from sspkeras_edge.inference.model import BUILT_IN, Model, selftest
 from sspkeras_edge.profile import Status
 
 # The root mean square and the largest difference from Keras, in m/s, in the Kuroshio Extension.

@@ -13,8 +13,9 @@ from matplotlib.image import imread
 
 from output_samples import DEEP, LEVELS, sample_chunk, sample_profile
 from sspkeras import outputs
+from sspkeras.outputs.formats import BATCH_ENDINGS
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.profile import Status
+from sspkeras_edge.profile import VARIABLES, Status
 
 WORDS = np.array(["ok", "stale", "climatology", "unavailable"])
 
@@ -126,7 +127,7 @@ def test_a_box_as_points_and_a_box_not_filled(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.json"]
 
 
-@pytest.mark.parametrize("ending", outputs.BATCH_ENDINGS)
+@pytest.mark.parametrize("ending", BATCH_ENDINGS)
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, ending):
     def failing():
         yield sample_chunk(0, 5)
@@ -144,7 +145,7 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, ending):
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before
 
 
-@pytest.mark.parametrize("ending", outputs.BATCH_ENDINGS)
+@pytest.mark.parametrize("ending", BATCH_ENDINGS)
 def test_chunks_are_let_go_as_they_are_written(tmp_path, ending):
     seen = []
 
@@ -203,10 +204,17 @@ def test_a_profile_as_a_dataset(tmp_path):
     assert np.isnan(library.sst_age[0]) and library.time[0] == profile.time
 
 
-def test_describing_leaves_the_original_alone():
-    chunk = sample_chunk(0, 2)
-    assert outputs.describe_variables(chunk).sound_speed.units == "m s-1"
-    assert not chunk.sound_speed.attrs and not chunk.depth.attrs and "title" not in chunk.attrs
+@pytest.mark.parametrize("name", VARIABLES)
+def test_a_declared_variable_reaches_every_output(tmp_path, name):
+    dataset = outputs.profile_dataset(sample_profile())
+    assert dataset[name].long_name == VARIABLES[name].attributes["long_name"]
+    for ending in (".nc", ".csv", ".json"):
+        outputs.write_estimates([dataset], tmp_path / f"many{ending}")
+    outputs.write_point(sample_profile(), tmp_path / "one.json")
+    alone = json.loads((tmp_path / "one.json").read_text())[name]
+    assert json.loads((tmp_path / "many.json").read_text())["profiles"][0][name] == alone
+    assert pd.read_csv(tmp_path / "many.csv", comment="#")[name][0] == np.ravel(alone)[0]
+    np.testing.assert_array_equal(xr.load_dataset(tmp_path / "many.nc")[name], dataset[name])
 
 
 def test_the_table_of_many(capsys):
@@ -226,6 +234,6 @@ def test_the_table_of_many(capsys):
 
 
 def test_heavy_libraries_wait_until_they_are_needed():
-    code = "import sys, sspkeras.outputs; print(*sys.modules)"
+    code = "import sys; from sspkeras.outputs import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "xarray" in loaded and not {"tensorflow", "matplotlib", "polars"} & set(loaded)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from sspkeras_edge.inference import extend_to
 from sspkeras_edge.profile import Profile, Status
 
 LEVELS = np.concatenate(
@@ -69,3 +70,8 @@ def sample_chunk(first, count):
         },
         {"model": "sample", "simulated": 1},
     )
+
+
+def down_to(bottom, profile):
+    atlas = profile.deep_depth, profile.deep_sound_speed
+    return extend_to(bottom, profile.depth, profile.sound_speed, *atlas, profile.latitude)

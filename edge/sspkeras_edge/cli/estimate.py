@@ -33,19 +33,17 @@ def command(
     from sspkeras_edge import writers
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.geo import parse_numbers, parse_position
-    from sspkeras_edge.inference.estimator import Estimator
-    from sspkeras_edge.inference.job import Source
+    from sspkeras_edge.inference import Estimator, SurfaceInput
     from sspkeras_edge.store.clock import Now
     from sspkeras_edge.times import now, parse_time
 
     position, moment = parse_position(at), Now(parse_time(time) if time else now())
     if out:
         writers.check_output(out, overwrite, bottom_depth=bottom_depth)
-    surface: Source = sst
+    surface: SurfaceInput = sst
     sea_level, measured = None, []
     if state:
-        from sspkeras_edge.store.inbox import Inbox
-        from sspkeras_edge.store.install import installed_model
+        from sspkeras_edge.store import Inbox, installed_model
 
         if sst is not None:
             raise InputError("give --state or --sst, not both; a reading can go in --casts")
@@ -75,6 +73,6 @@ def command(
         writers.write_profile(profile, out, bottom_depth=bottom_depth, overwrite=overwrite, **label)
         click.echo(f"{out}: {profile.status}", err=True)
     elif not speeds:
-        click.echo(writers.as_table(profile, bottom_depth=bottom_depth, **label))
+        click.echo(writers.as_table(writers.LabelledProfile(profile, bottom_depth, **label)))
     for speed in speeds:
         click.echo(f"{speed:.2f} {profile.status}")

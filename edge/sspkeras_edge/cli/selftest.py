@@ -8,8 +8,7 @@ import click
 @click.option("--state", type=Path, metavar="DIR", help="Test the model installed here.")
 def command(model: Path | None, state: Path | None) -> None:
     """Check a model against the test vectors stored in it."""
-    from sspkeras_edge.inference.model import Model
-    from sspkeras_edge.inference.selftest import selftest
+    from sspkeras_edge.inference.model import Model, selftest
     from sspkeras_edge.store.install import installed_model
 
     loaded = Model(model or (state and installed_model(state)))

@@ -1,7 +1,7 @@
 from .estimator import Estimator as Estimator
-from .extension import to_depth as to_depth
+from .extension import extend_to as extend_to
 from .job import Job as Job
-from .job import Source as Source
+from .job import SurfaceInput as SurfaceInput
 from .model import BUILT_IN as BUILT_IN
 from .model import FORMAT_VERSION as FORMAT_VERSION
 from .model import Model as Model

@@ -1,7 +1,6 @@
 """Estimating profiles: surface fields to stencils, the model, casts, and the wanted depths."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,32 +9,32 @@ import numpy as np
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import check_position, wrap_longitude
 from sspkeras_edge.inference.assimilation import Innovation, Update, assimilate, event
-from sspkeras_edge.inference.job import Field, Job, Source
+from sspkeras_edge.inference.job import Field, Job, SurfaceInput
 from sspkeras_edge.inference.model import Model
-from sspkeras_edge.inference.stencil import model_inputs
-from sspkeras_edge.profile import Profile, Status, interpolation
+from sspkeras_edge.inference.stencil import Arrays, model_inputs
+from sspkeras_edge.profile import BY_LEVEL, Estimates, Profile, Status, interpolation
 from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import Time, parse_time
 
 FINEST_STEP = 0.1  # metres
 
 
-@dataclass(frozen=True)
-class Estimates:
-    """Profiles by row, on `depth`. Unavailable rows are NaN; so is `sst_age` with no SST."""
-
-    depth: np.ndarray
-    sound_speed: np.ndarray
-    sound_speed_std: np.ndarray
-    status: np.ndarray
-    sst_age: np.ndarray
-    casts_used: np.ndarray
-    factors: np.ndarray
-    deep_sound_speed: np.ndarray
-
-
 class Estimator:
-    """A loaded model: a `.tflite` file, a run folder, or by default the built-in global one."""
+    """A loaded model, which estimates profiles. Several threads may share one.
+
+    Parameters
+    ----------
+    model : str or pathlib.Path, optional
+        A `.tflite` file or a run's folder. By default, the built-in global model.
+    threads : int
+        How many the interpreter may use.
+
+    Examples
+    --------
+    >>> profile = Estimator().estimate(-20.3, 80.4, "2026-02-01T06:00", sst=27.0)
+    >>> print(profile.status, round(profile.speed_at(0)))
+    ok 1539
+    """
 
     def __init__(self, model: str | Path | None = None, *, threads: int = 1) -> None:
         self.model = Model(model, threads=threads)
@@ -47,40 +46,48 @@ class Estimator:
         longitude: float,
         time: Time,
         *,
-        sst: Source = None,
+        sst: SurfaceInput = None,
         sea_level: Field | None = None,
         casts: Sequence[Cast] = (),
         step: float | None = None,
     ) -> Profile:
-        """One profile. `sst` is degrees Celsius at the position, or a field."""
+        """One profile. On land, or outside the model's box, it raises `InputError`.
+
+        Parameters
+        ----------
+        latitude, longitude : float
+            Degrees north and east. Longitudes may run from -360 to 360.
+        time : str, datetime.datetime or numpy.datetime64
+            UTC, unless it names a zone. Text is ISO 8601, such as `2026-08-01T14:30`.
+        sst : float or SurfaceGrid, optional
+            Sea-surface temperature in degrees Celsius: a reading here and now, or a field.
+        sea_level : SurfaceGrid, optional
+            Absolute dynamic topography, in metres.
+        casts : sequence of Cast
+            Measurements that correct the estimate. Those later than `time` are never used.
+        step : float, optional
+            Metres between depths, 0.1 at the finest. By default, the model's own levels.
+
+        Examples
+        --------
+        >>> from sspkeras_edge import Cast
+        >>> when = np.datetime64("2026-02-01T06:00:00")
+        >>> dive = Cast(-20.3, 80.4, when, np.array([10.0, 50.0]), np.array([1538.0, 1533.0]))
+        >>> profile = Estimator().estimate(-20.3, 80.4, when, sst=27.0, casts=[dive])
+        >>> profile.casts_used, round(profile.speed_at(50))
+        (1, 1533)
+        """
         check_position(latitude, longitude)
-        when, longitude = (
-            parse_time(time),
-            longitude if abs(longitude) <= 180 else wrap_longitude(longitude),
-        )
-        place = np.array([latitude], float), np.array([longitude], float), np.array([when])
-        found = self.estimate_many(*place, sst=sst, sea_level=sea_level, casts=casts, step=step)
-        status, age = Status(int(found.status[0])), float(found.sst_age[0])
-        if status == Status.UNAVAILABLE:
+        longitude = longitude if abs(longitude) <= 180 else wrap_longitude(longitude)
+        place = np.array([latitude], float), np.array([longitude], float)
+        job = Job.of(*place, np.array([parse_time(time)]), sst, sea_level, casts)
+        profile = self.run(job, step).profile(0)
+        if profile.status == Status.UNAVAILABLE:
             inside = self.model.box.contains(latitude, longitude)
             cause = "inland, or in a sea that the atlas lacks"
             cause = cause if inside else f"outside this model's box, {self.model.box} (S,N,W,E)"
             raise InputError(f"{latitude:g},{longitude:g} is {cause}")
-        return Profile(
-            latitude=latitude,
-            longitude=longitude,
-            time=when,
-            depth=found.depth,
-            sound_speed=found.sound_speed[0],
-            sound_speed_std=found.sound_speed_std[0],
-            status=status,
-            sst_age=None if np.isnan(age) else age,
-            casts_used=int(found.casts_used[0]),
-            levels=self.model.depth,
-            factors=found.factors[0],
-            deep_depth=self.model.deep_depth,
-            deep_sound_speed=found.deep_sound_speed[0],
-        )
+        return profile
 
     def estimate_many(
         self,
@@ -88,38 +95,58 @@ class Estimator:
         longitude: np.ndarray,
         time: np.ndarray,
         *,
-        sst: Source = None,
+        sst: SurfaceInput = None,
         sea_level: Field | None = None,
         casts: Sequence[Cast] = (),
         step: float | None = None,
     ) -> Estimates:
-        """A profile for each row of three equally long arrays; `time` is `datetime64`."""
+        """A profile for each row of three equally long arrays. One with no answer is NaN.
+
+        Parameters
+        ----------
+        latitude, longitude : numpy.ndarray
+            Degrees north and east.
+        time : numpy.ndarray
+            UTC, as `datetime64`.
+        sst, sea_level, casts, step
+            As for `estimate`, and the same for every row.
+
+        Examples
+        --------
+        >>> time = np.array(["2026-02-01", "2026-02-01"], "datetime64[s]")
+        >>> found = Estimator().estimate_many(np.array([-20, 23]), np.array([80, 10]), time, sst=27)
+        >>> [str(found.profile(row).status) for row in (0, 1)]  # the second is in the Sahara
+        ['ok', 'unavailable']
+        """
         return self.run(Job.of(latitude, longitude, time, sst, sea_level, casts), step)
 
     def depths(self, step: float | None) -> np.ndarray:
-        return self._levels(step)[0]
+        return self._levels(step)[0].copy()
 
     def run(self, job: Job, step: float | None = None) -> Estimates:
-        (depth, to_depth), count = self._levels(step), job.count
-        output = self.model.run(
+        (depth, to_depth), wanted, model = self._levels(step), slice(job.count), self.model
+        output = model.run(
             model_inputs(job.latitude, job.longitude, job.time, job.sst, job.sea_level)
         )
         updates = self._updates(job, output) if job.casts else {}
-        speed, spread = output["sound_speed"][:count], output["sound_speed_std"][:count]
-        factors, casts_used = output["covariance_factors"][:count], np.zeros(count, np.int8)
+        found = {name: output[name][wanted] for name in (*BY_LEVEL, "status", "deep_sound_speed")}
+        factors, casts_used = output["covariance_factors"][wanted], np.zeros(job.count, np.int8)
         for row, update in updates.items():
-            speed[row] += update.change
-            spread[row], factors[row] = update.spread, update.factors
+            found["sound_speed"][row] += update.change
+            found["sound_speed_std"][row], factors[row] = update.spread, update.factors
             casts_used[row] = len(update.innovations)
         if to_depth is not None:
-            speed, spread = speed @ to_depth, spread @ to_depth
+            found |= {name: found[name] @ to_depth for name in BY_LEVEL}
             for row, update in updates.items():
-                update.add_fine_structure(self.model.depth, depth, speed[row])
-        age = np.where(job.sst.usable, np.maximum(job.sst.age, 0), np.float32(np.nan))[:count]
-        status, deep = output["status"][:count], output["deep_sound_speed"][:count]
-        return Estimates(depth, speed, spread, status, age, casts_used, factors, deep)
+                update.add_fine_structure(model.depth, depth, found["sound_speed"][row])
+        age = np.where(job.sst.usable, np.maximum(job.sst.age, 0), np.float32(np.nan))
+        return Estimates(
+            job.latitude[wanted], job.longitude[wanted], job.time[wanted], depth.copy(),
+            levels=model.depth.copy(), deep_depth=model.deep_depth.copy(),  # the caller's to change
+            sst_age=age[wanted], casts_used=casts_used, factors=factors, **found,
+        )  # fmt: skip
 
-    def _updates(self, job: Job, output: dict[str, np.ndarray]) -> dict[int, Update]:
+    def _updates(self, job: Job, output: Arrays) -> dict[int, Update]:
         speed, spread = output["sound_speed"], output["sound_speed_std"]
         innovations: dict[int, Innovation | None] = {}
         updates = {}

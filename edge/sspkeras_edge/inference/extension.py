@@ -3,36 +3,40 @@
 import numpy as np
 
 from sspkeras_edge.acoustics import cut_at
-from sspkeras_edge.profile import SPEED_RANGE, Profile
+from sspkeras_edge.profile import SPEED_RANGE
 
 _DEEP_SALINITY = 34.9  # g/kg; an error here is nearly all absorbed by the fitted temperature
 _ATLAS_FLOOR = 5000.0  # m; a model's level below this only fills out the graph's shape
 _STEPS = 200
 
 
-def to_depth(profile: Profile, bottom_depth: float) -> list[np.ndarray]:
-    """Depth and sound speed from the surface to exactly `bottom_depth`.
+def extend_to(
+    bottom_depth: float,
+    depth: np.ndarray,
+    speed: np.ndarray,
+    deep_depth: np.ndarray,
+    deep_speed: np.ndarray,
+    latitude: float,
+) -> list[np.ndarray]:
+    """Depth and sound speed from the surface to exactly `bottom_depth`, in m and m/s.
 
     Below the last level the profile keeps its speed and gradient at first, so there is no kink,
-    and turns smoothly into the atlas by 1.5 times that depth. Below the atlas the water stays the
-    same, and only pressure raises the speed.
+    and turns smoothly into the atlas (`deep_depth`, `deep_speed`) by 1.5 times that depth. Below
+    the atlas the water stays the same, and only pressure raises the speed.
     """
-    depth, speed = profile.depth.astype(float), profile.sound_speed.astype(float)
+    depth, speed = depth.astype(float), speed.astype(float)
     join = depth[-1]
     if bottom_depth <= join:
         return cut_at(bottom_depth, depth, speed)
 
-    known = (profile.deep_depth > join) & (profile.deep_depth <= _ATLAS_FLOOR)
-    known &= np.isfinite(profile.deep_sound_speed)
-    atlas_depth, atlas_speed = profile.deep_depth[known], profile.deep_sound_speed[known]
+    known = (deep_depth > join) & (deep_depth <= _ATLAS_FLOOR) & np.isfinite(deep_speed)
+    atlas_depth, atlas_speed = deep_depth[known], deep_speed[known]
     added = np.geomspace(join, bottom_depth, _STEPS + 1)[1:]
     added = np.union1d(added, atlas_depth[atlas_depth < bottom_depth])
     span = np.array([0.98, 1]) * join  # for the gradient: one fine step would give only noise
     anchors = np.append(span, atlas_depth)
     anchor_speed = np.append(np.interp(span, depth, speed), atlas_speed)
-    uniform = _uniform_water(
-        np.append(anchors, added), anchors[-1], anchor_speed[-1], profile.latitude
-    )
+    uniform = _uniform_water(np.append(anchors, added), anchors[-1], anchor_speed[-1], latitude)
 
     # Departures from uniform water vary slowly, and so are what is blended.
     departure = anchor_speed - uniform[: len(anchors)]

@@ -19,7 +19,7 @@ class Field(Protocol):
     ) -> Stencils: ...
 
 
-Source = float | Field | None
+SurfaceInput = float | Field | None  # a reading at the position itself, a field, or nothing
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Job:
         latitude: np.ndarray,
         longitude: np.ndarray,
         time: np.ndarray,
-        sst: Source,
-        sea_level: Source,
+        sst: SurfaceInput,
+        sea_level: SurfaceInput,
         casts: Sequence[Cast],
     ) -> "Job":
         count = len(latitude)
@@ -78,7 +78,7 @@ class Job:
 
 
 def _stencils(
-    source: Source, latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray
+    source: SurfaceInput, latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray
 ) -> Stencils:
     if source is None:
         return Stencils.missing(len(latitude))

@@ -82,7 +82,21 @@ def _allocate_quietly(interpreter: Interpreter) -> None:
 
 
 class Model:
-    """Runs the graph on raw inputs. `path` is a `.tflite` file, a run folder, or the built-in."""
+    """A model's bare graph and its description. `Estimator` is the easier way to an estimate.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path, optional
+        A `.tflite` file or a run's folder. By default, the built-in global model.
+    threads : int
+        How many the interpreter may use.
+
+    Examples
+    --------
+    >>> model = Model()
+    >>> model.depth[[0, -1]].tolist(), str(model.box)
+    ([0.0, 2000.0], '-90,90,-180,180')
+    """
 
     def __init__(self, path: str | Path | None = None, *, threads: int = 1) -> None:
         self.path = Path(path or BUILT_IN)
@@ -109,12 +123,28 @@ class Model:
         """The keywords with which a writer says what made an estimate."""
         return {"model": self.description["name"], "simulated": self.description["simulated"]}
 
+    def check_takes_sea_level(self) -> None:
+        if not self.description["takes_sea_level"]:
+            raise InputError(f"{self.path} was trained without sea level")
+
     def run(self, inputs: Arrays) -> Arrays:
-        """The graph's outputs for float32 inputs of any number of rows; see `model_inputs`."""
+        """The graph's outputs by name, with a row for each row of the inputs.
+
+        Parameters
+        ----------
+        inputs : dict of numpy.ndarray
+            The graph's float32 inputs by name, as `sspkeras_edge.inference.model_inputs` makes.
+        """
         return run_in_parts(self._invoke, inputs, self._most_rows)
 
     def history(self, inputs: Arrays) -> np.ndarray:
-        """The seasonal history alone, (row, depth) in m/s, at the inputs' places and days."""
+        """The seasonal history alone, which no SST changes: (row, depth), in m/s.
+
+        Parameters
+        ----------
+        inputs : dict of numpy.ndarray
+            As for `run`. Only the position and the day count.
+        """
         if "history" not in self._outputs:
             return history_of_format_1(self.run, inputs)
         return self.run(inputs)["history"]
@@ -135,3 +165,25 @@ class Model:
                 interpreter.set_tensor(detail["index"], inputs[name])
             interpreter.invoke()
             return {name: interpreter.get_tensor(index) for name, index in self._outputs.items()}
+
+
+def selftest(model: Model) -> float:
+    """How far, in m/s, the answers are from those stored at export. Raises if that is too far."""
+    vectors = model.description.get("selftest")
+    if not vectors or not vectors["inputs"]["latitude"]:
+        raise InputError(f"{model.path}: the model holds no test vectors")
+    inputs = {name: np.array(rows, np.float32) for name, rows in vectors["inputs"].items()}
+    answers = model.run(inputs)
+    largest = 0.0
+    for name, stored in vectors["outputs"].items():
+        expected = np.array(stored, float)
+        found = answers[name].reshape(expected.shape)
+        difference = np.where(np.isnan(found) & np.isnan(expected), 0, abs(found - expected)).max()
+        allowed = 0 if name == "status" else vectors["tolerance"]
+        if not difference <= allowed:
+            raise InputError(
+                f"{model.path}: failed its self-test: "
+                f"{name} is off by {difference:.3g}, and {allowed:g} is allowed"
+            )
+        largest = max(largest, float(difference))
+    return largest

@@ -4,14 +4,22 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.files import write_atomically
+from sspkeras_edge.files import atomic_path
 from sspkeras_edge.profile import MARK, Profile
-from sspkeras_edge.writers import tables, vendors
-from sspkeras_edge.writers.estimate import Estimate, check_bottom_depth
+from sspkeras_edge.writers import text, vendors
+from sspkeras_edge.writers.labelled import LabelledProfile, check_bottom_depth
 
 Recogniser = Callable[[Path], bool]
+
+
+class Format(NamedTuple):
+    """How to write one profile, and how to tell that a file holds nothing but an estimate."""
+
+    write: Callable[[LabelledProfile, Path], object]
+    is_estimate: Recogniser | None  # None where the format has no room for a mark
 
 
 def starts_with(pattern: str) -> Recogniser:
@@ -35,30 +43,22 @@ def _only_estimated_sections(path: Path) -> bool:
 def _unedited_bellhop(path: Path) -> bool:
     if not starts_with(f"'{MARK}")(path):
         return False
-    *lines, seal = path.read_bytes().splitlines(keepends=True)
-    return seal == vendors.bellhop_seal(b"".join(lines)).encode()
+    *lines, last = path.read_bytes().splitlines(keepends=True)
+    return last == vendors.bellhop_checksum(b"".join(lines)).encode()
 
 
-_RENDERERS: dict[str, Callable[[Estimate], str]] = {
-    ".asvp": vendors.kongsberg,
-    ".svp": vendors.caris,
-    ".vel": vendors.hypack,
-    ".mbsvp": vendors.mb_system,
-    ".env": vendors.bellhop,
-    ".csv": tables.csv_text,
-    ".json": tables.json_text,
-}
-ENDINGS = tuple(_RENDERERS)
+def _text(render: Callable[[LabelledProfile], str], is_estimate: Recogniser | None) -> Format:
+    return Format(lambda estimate, path: path.write_bytes(render(estimate).encode()), is_estimate)
 
-# None: the format has no room for a mark.
-RECOGNISERS: dict[str, Recogniser | None] = {
-    ".asvp": starts_with(rf"\( SoundVelocity .* {vendors.ASVP_MARK}"),
-    ".svp": _only_estimated_sections,
-    ".vel": None,
-    ".mbsvp": starts_with(rf"## MB-SVP .*\n# {MARK}"),
-    ".env": _unedited_bellhop,
-    ".csv": starts_with(f"# {MARK}"),
-    ".json": starts_with(rf'\{{\s*"format": "{MARK}"'),
+
+FORMATS = {
+    ".asvp": _text(vendors.kongsberg, starts_with(rf"\( SoundVelocity .* {vendors.ASVP_MARK}")),
+    ".svp": _text(vendors.caris, _only_estimated_sections),
+    ".vel": _text(vendors.hypack, None),
+    ".mbsvp": _text(vendors.mb_system, starts_with(rf"## MB-SVP .*\n# {MARK}")),
+    ".env": _text(vendors.bellhop, _unedited_bellhop),
+    ".csv": _text(text.csv_text, starts_with(f"# {MARK}")),
+    ".json": _text(text.json_text, starts_with(rf'\{{\s*"format": "{MARK}"')),
 }
 
 
@@ -67,7 +67,7 @@ def check_output(
     overwrite: bool = False,
     *,
     bottom_depth: float | None = None,
-    recognisers: Mapping[str, Recogniser | None] = RECOGNISERS,
+    formats: Mapping[str, Format] = FORMATS,
 ) -> str:
     """Refuse now what writing would refuse later. Returns the ending, in lower case."""
     path = Path(path)
@@ -75,15 +75,15 @@ def check_output(
     check_bottom_depth(bottom_depth)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file in it")
-    if ending not in recognisers:
-        raise InputError(f"{path}: the ending picks the format; use {', '.join(recognisers)}")
+    if ending not in formats:
+        raise InputError(f"{path}: the ending picks the format; use {', '.join(formats)}")
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"{path}: the folder {path.parent} is not writable")
     if overwrite or not path.exists() or (path.is_file() and path.stat().st_size == 0):
         return ending
-    recognise = recognisers[ending]
+    recognise = formats[ending].is_estimate
     if recognise is None:
         doubt = f"a {ending} file doesn't show whether it was measured"
     elif path.is_file() and recognise(path):
@@ -102,10 +102,39 @@ def write_profile(
     model: str = "",
     simulated: bool = False,
 ) -> None:
-    """Write one estimate, atomically, in the format of the path's ending.
+    """Write one estimate. The file appears whole or not at all.
 
-    An existing file is replaced only if it is an earlier estimate, or with `overwrite`. `model`
-    names the model, and `simulated` says that it was trained on simulated data.
+    Parameters
+    ----------
+    profile : Profile
+        The estimate.
+    path : str or pathlib.Path
+        Its ending picks the format: .asvp, .svp, .vel, .mbsvp, .env, .csv or .json.
+    bottom_depth : float, optional
+        The seabed, 1 to 12000 m. Vendors' files are cut or extended to it, except .asvp, which
+        always ends at 12000 m. CSV and JSON are only cut.
+    overwrite : bool
+        Replace a file even if it is not an earlier estimate.
+    model : str
+        The model's name, for the file's heading.
+    simulated : bool
+        Say in the file that the model was trained on simulated data.
+
+    Examples
+    --------
+    >>> from sspkeras_edge import Estimator
+    >>> profile = Estimator().estimate(-20.3, 80.4, "2026-02-01", sst=27.0)
+    >>> write_profile(profile, "survey.svp", bottom_depth=4200)
+    >>> Path("survey.svp").read_text().split()[-2]
+    '4200.00'
     """
-    render = _RENDERERS[check_output(path, overwrite)]
-    write_atomically(path, render(Estimate(profile, bottom_depth, model, simulated)).encode())
+    write_as(FORMATS, LabelledProfile(profile, bottom_depth, model, simulated), path, overwrite)
+
+
+def write_as(
+    formats: Mapping[str, Format], estimate: LabelledProfile, path: str | Path, overwrite: bool
+) -> None:
+    """Write in whichever of `formats` the path's ending picks."""
+    ending = check_output(path, overwrite, formats=formats)
+    with atomic_path(path) as scratch:
+        formats[ending].write(estimate, scratch)

@@ -2,22 +2,50 @@
 
 import zlib
 from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
 
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.inference.extension import to_depth
+from sspkeras_edge.inference.extension import extend_to
 from sspkeras_edge.profile import MARK, Status
-from sspkeras_edge.writers.estimate import DEEPEST, Estimate, title
-from sspkeras_edge.writers.thinning import Rows, thin
+from sspkeras_edge.writers.labelled import LOWEST_SEABED, LabelledProfile, title
 
 ASVP_MARK = "SSPKERAS_ESTIMATE"  # a header field can't hold a space
 CARIS_START = "[SVP_VERSION_2]"
+TOLERANCE = 0.02  # m/s, the rounding to two decimals included
+MOST_ROWS = 570  # what Kongsberg's older sounders take; the newer ones take 1000
+_ROUNDING = 0.005
 
 
-def kongsberg(estimate: Estimate) -> str:
+class Rows(NamedTuple):
+    """Straight lines through these are within `tolerance` m/s of the profile."""
+
+    depth: np.ndarray
+    sound_speed: np.ndarray
+    tolerance: float
+
+    def lines(self, end: str = "") -> list[str]:
+        pairs = zip(self.depth.tolist(), self.sound_speed.tolist(), strict=True)
+        return [f"{depth:.2f} {speed:.2f}{end}" for depth, speed in pairs]
+
+
+def thin(depth: np.ndarray, sound_speed: np.ndarray) -> Rows:
+    """Rows at whole centimetres, strictly rising. The tolerance doubles if they are too many."""
+    rounded = np.unique(depth.round(2))
+    speed = np.interp(rounded, depth, sound_speed)
+    tolerance = TOLERANCE
+    while (kept := _douglas_peucker(rounded, speed, tolerance - _ROUNDING)).sum() > MOST_ROWS:
+        tolerance *= 2
+    return Rows(rounded[kept], speed[kept], tolerance)
+
+
+def kongsberg(estimate: LabelledProfile) -> str:
     """Always to 12000 m, whatever the bottom depth: the sounder takes nothing shorter."""
     time, latitude, longitude = _when_and_where(estimate)
-    rows = thin(*to_depth(estimate.profile, DEEPEST))
-    source = f"{ASVP_MARK}_{_basis(estimate).upper().replace(' ', '_')}"
+    rows = _rows(estimate, LOWEST_SEABED)
+    basis = _basis(estimate.profile.status, estimate.simulated)
+    source = f"{ASVP_MARK}_{basis.upper().replace(' ', '_')}"
     header = (
         f"( SoundVelocity  1.0 0 {time:%Y%m%d%H%M} {latitude:z.8f} {longitude:z.8f} "
         f"-1 0 0 {source} P {len(rows.depth):04d} )"
@@ -25,31 +53,34 @@ def kongsberg(estimate: Estimate) -> str:
     return _text([header, *rows.lines()])
 
 
-def caris(estimate: Estimate) -> str:
-    return caris_header(estimate.model, estimate.simulated) + caris_section(estimate)
+def caris(estimate: LabelledProfile) -> str:
+    basis = estimate.profile.status, estimate.simulated
+    section = caris_section(_rows(estimate), *_when_and_where(estimate), *basis)
+    return caris_header(estimate.model, estimate.simulated) + section
 
 
 def caris_header(model: str, simulated: bool) -> str:
     return _text([CARIS_START, title(model, simulated)], "\r\n")
 
 
-def caris_section(estimate: Estimate) -> str:
-    time, latitude, longitude = _when_and_where(estimate)
-    position = f"{_sexagesimal(latitude)} {_sexagesimal(longitude)}"
-    header = f"Section {time:%Y-%j %H:%M:%S} {position} {MARK} {_basis(estimate)}"
-    return _text([header, *_rows(estimate).lines()], "\r\n")
+def caris_section(
+    rows: Rows, time: datetime, latitude: float, longitude: float, status: int, simulated: bool
+) -> str:
+    position = f"{_sexagesimal(latitude)} {_sexagesimal(wrap_longitude(longitude))}"
+    header = f"Section {time:%Y-%j %H:%M:%S} {position} {MARK} {_basis(status, simulated)}"
+    return _text([header, *rows.lines()], "\r\n")
 
 
-def hypack(estimate: Estimate) -> str:
+def hypack(estimate: LabelledProfile) -> str:
     time, latitude, longitude = _when_and_where(estimate)
     header = f"FTP NEW 3 {latitude:z.9f} {longitude:z.9f} {time:%H:%M %m/%d/%Y}"
     return _text([header, *_rows(estimate).lines()], "\r\n")
 
 
-def mb_system(estimate: Estimate) -> str:
+def mb_system(estimate: LabelledProfile) -> str:
     """With the header by which mbsvpselect picks a profile: longitude comes first."""
     time, latitude, longitude = _when_and_where(estimate)
-    rows = _rows(estimate, DEEPEST)
+    rows = _rows(estimate, estimate.bottom_depth or LOWEST_SEABED)
     header = f"## MB-SVP {time:%Y/%m/%d %H:%M:%S.%f} {longitude:z.9f} {latitude:z.9f}"
     comments = [*estimate.heading, f"Depth (m) and sound speed (m/s), to {rows.tolerance:g} m/s"]
     if rows.depth[-1] > (last_level := estimate.profile.depth[-1]):
@@ -57,7 +88,7 @@ def mb_system(estimate: Estimate) -> str:
     return _text([header, *(f"# {comment}" for comment in comments), *rows.lines()])
 
 
-def bellhop(estimate: Estimate) -> str:
+def bellhop(estimate: LabelledProfile) -> str:
     """A run of arrivals that works as it stands. Only the water is estimated.
 
     The receivers are near enough to be reached by steep rays: in a duct's shadow, BELLHOP's
@@ -72,7 +103,7 @@ def bellhop(estimate: Estimate) -> str:
 
     text = _text(
         [
-            f"'{MARK} {_basis(estimate)}'",
+            f"'{MARK} {_basis(estimate.profile.status, estimate.simulated)}'",
             noted("1000.0", "frequency (Hz): an example"),
             noted("1", "media"),
             noted("'CVW'", "speed linear between rows; vacuum above; attenuation in dB/wavelength"),
@@ -92,27 +123,30 @@ def bellhop(estimate: Estimate) -> str:
             noted(f"0.0 {bottom * 1.05:.2f} {bottom * 1.05e-3:.5f}", "step (m); box (m, km)"),
         ]
     )
-    return text + bellhop_seal(text.encode())
+    return text + bellhop_checksum(text.encode())
 
 
-def bellhop_seal(content: bytes) -> str:
+def bellhop_checksum(content: bytes) -> str:
     """A last line that shows whether someone has put their own work into the file."""
     return f"! checksum {zlib.crc32(content):08x}: once edited, this file is not replaced unasked\n"
 
 
-def _rows(estimate: Estimate, default_depth: float | None = None) -> Rows:
-    bottom = estimate.bottom_depth or default_depth or float(estimate.profile.depth[-1])
-    return thin(*to_depth(estimate.profile, bottom))
+def _rows(estimate: LabelledProfile, bottom: float | None = None) -> Rows:
+    """Down to `bottom`, or else to the seabed, or else to the last level."""
+    profile = estimate.profile
+    bottom = bottom or estimate.bottom_depth or float(profile.depth[-1])
+    atlas = profile.deep_depth, profile.deep_sound_speed
+    return thin(*extend_to(bottom, profile.depth, profile.sound_speed, *atlas, profile.latitude))
 
 
-def _when_and_where(estimate: Estimate) -> tuple[datetime, float, float]:
+def _when_and_where(estimate: LabelledProfile) -> tuple[datetime, float, float]:
     profile = estimate.profile
     time = profile.time.astype("datetime64[s]").item()
     return time, float(profile.latitude), wrap_longitude(float(profile.longitude))
 
 
-def _basis(estimate: Estimate) -> str:
-    return f"{Status(estimate.profile.status)}{' simulated' if estimate.simulated else ''}"
+def _basis(status: int, simulated: bool) -> str:
+    return f"{Status(status)}{' simulated' if simulated else ''}"
 
 
 def _sexagesimal(degrees: float) -> str:
@@ -124,6 +158,19 @@ def _sexagesimal(degrees: float) -> str:
     hundredths = round(degrees * 360_000)
     minutes, rest = divmod(abs(hundredths), 6000)
     return f"{'-' if hundredths < 0 else ''}{minutes // 60}:{minutes % 60:02d}:{rest / 100:05.2f}"
+
+
+def _douglas_peucker(depth: np.ndarray, speed: np.ndarray, tolerance: float) -> np.ndarray:
+    """Which levels to keep. Each round adds the worst level of every span that is too far off."""
+    kept = np.zeros(len(depth), bool)
+    kept[[0, -1]] = True
+    while True:
+        miss = np.abs(np.interp(depth, depth[kept], speed[kept]) - speed)
+        worst_in_span = np.maximum.reduceat(miss, np.flatnonzero(kept))[kept.cumsum() - 1]
+        added = (miss > tolerance) & (miss == worst_in_span)
+        if not added.any():
+            return kept
+        kept |= added
 
 
 def _text(lines: list[str], newline: str = "\n") -> str:

@@ -1,5 +1,7 @@
 """What every answer promises, through the built-in model."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
@@ -169,3 +171,13 @@ def test_a_sharp_thermocline_is_not_taken_for_a_spike(step_at):
 def test_a_far_apart_sample_is_not_taken_for_a_spike():
     depth, speed = np.array([1.0, 2, 5, 20, 50]), np.array([1543.6, 1543.6, 1543.5, 1543.1, 1535])
     assert clean_samples(Cast(*HERE, WHEN, depth, speed))[0].tolist() == depth.tolist()
+
+
+@pytest.mark.parametrize("step", [None, 10])
+def test_changing_an_answer_changes_no_later_one(step):
+    estimator = Estimator()
+    first = estimator.estimate(*HERE, WHEN, step=step)
+    before = deepcopy(first)
+    for array in (first.depth, first.levels, first.deep_depth, estimator.depths(step)):
+        array *= -1  # as one does to plot it
+    np.testing.assert_equal(vars(estimator.estimate(*HERE, WHEN, step=step)), vars(before))

@@ -6,8 +6,13 @@ from click.testing import CliRunner
 
 from sspkeras_edge.cli import main
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inference.model import BUILT_IN, Model, read_description, with_description
-from sspkeras_edge.inference.selftest import selftest
+from sspkeras_edge.inference.model import (
+    BUILT_IN,
+    Model,
+    read_description,
+    selftest,
+    with_description,
+)
 from sspkeras_edge.store.install import install_model, installed_model, roll_back
 
 

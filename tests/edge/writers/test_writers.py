@@ -15,7 +15,14 @@ from hypothesis import strategies as st
 from output_samples import DEEP, LEVELS, sample_profile
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.profile import Status
-from sspkeras_edge.writers import ENDINGS, as_dict, as_table, check_output, write_profile
+from sspkeras_edge.writers import (
+    FORMATS,
+    LabelledProfile,
+    as_dict,
+    as_table,
+    check_output,
+    write_profile,
+)
 
 VENDORS = (".asvp", ".svp", ".vel", ".mbsvp", ".env")
 WHEN = datetime(2026, 8, 1, 14, 30, 5)
@@ -204,7 +211,7 @@ def test_tables_are_cut_at_the_seabed_but_never_extended():
 
 
 def test_the_table():
-    lines = as_table(sample_profile(latitude=-0.5, longitude=359.75)).splitlines()
+    lines = as_table(LabelledProfile(sample_profile(latitude=-0.5, longitude=359.75))).splitlines()
     assert lines[1:5] == [
         "0.5000 S 0.2500 W at 2026-08-01T14:30:05Z",
         "Status: ok; SST age 1.5 days; casts used: 0",
@@ -216,12 +223,12 @@ def test_the_table():
 
 def test_polar_water_has_no_axis_and_turns_the_outer_beams():
     polar = sample_profile(sound_speed=1435 + LEVELS * 0.03)
-    assert "2000 m or more; channel axis: none above 2000 m" in as_table(polar)
+    assert "2000 m or more; channel axis: none above 2000 m" in as_table(LabelledProfile(polar))
     errors = as_dict(polar)["depth_error"]
     assert errors["std_percent"][-1] is None and errors["beam_angle"][-1] == 75
 
 
-@pytest.mark.parametrize("ending", sorted(set(ENDINGS) - {".vel"}))
+@pytest.mark.parametrize("ending", sorted(set(FORMATS) - {".vel"}))
 def test_an_estimate_says_so_and_may_be_replaced(tmp_path, ending):
     path = tmp_path / f"a{ending.upper()}"
     write_profile(sample_profile(), path)
@@ -235,7 +242,7 @@ def test_an_estimate_says_so_and_may_be_replaced(tmp_path, ending):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("ending", FORMATS)
 def test_other_files_are_replaced_only_when_asked(tmp_path, ending):
     path, cast = tmp_path / f"a{ending}", "cast 7, to check the sspkeras estimate\n0 1500\n"
     path.write_text(cast)

@@ -1,13 +1,15 @@
-"""The places and times at which a box is estimated."""
+"""The places and times to be estimated: a table of points, or the cells of a box."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Box
-from sspkeras_edge.points import Points
+from sspkeras_edge.geo import Box, check_position
+from sspkeras_edge.points import Points, read_points
 from sspkeras_edge.times import DAY, Time, parse_time
 
 MOST_PROFILES = 1_000_000_000
@@ -60,10 +62,30 @@ class Grid:
     def __len__(self) -> int:
         return int(np.prod(self.shape))
 
-    def batches(self) -> Iterator[Points]:
-        for first in range(0, len(self), ROWS_PER_BATCH):
-            rows = np.arange(first, min(first + ROWS_PER_BATCH, len(self)))
-            time, row, column = np.unravel_index(rows, self.shape)
-            yield Points(
-                latitude=self.latitude[row], longitude=self.longitude[column], time=self.time[time]
-            )
+
+def as_points(table: Any) -> Points:
+    """From a CSV file, or anything with the three columns, such as a DataFrame."""
+    if isinstance(table, str | Path):
+        return read_points(table)
+    if isinstance(table, Points):
+        return table
+    try:
+        position = (np.array(table[name], float, ndmin=1) for name in ("latitude", "longitude"))
+        time = np.array(table["time"], "datetime64[s]", ndmin=1)
+        latitude, longitude, time = np.broadcast_arrays(*position, time)
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            f"the points need time, latitude and longitude columns ({error})"
+        ) from None
+    if not time.size or np.isnat(time).any():
+        raise InputError("there are no points, or one has no time")
+    check_position(latitude[np.argmax(abs(latitude))], longitude[np.argmax(abs(longitude))])
+    return Points(latitude, longitude, time)
+
+
+def batches_of(places: Points | Grid) -> Iterator[Points]:
+    for first in range(0, len(places), ROWS_PER_BATCH):
+        time = row = column = np.arange(first, min(first + ROWS_PER_BATCH, len(places)))
+        if isinstance(places, Grid):
+            time, row, column = np.unravel_index(row, places.shape)
+        yield Points(places.latitude[row], places.longitude[column], places.time[time])

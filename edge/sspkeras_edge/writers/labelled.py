@@ -2,20 +2,23 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from sspkeras_edge.acoustics import cut_at
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.profile import MARK, Profile, Status
+from sspkeras_edge.profile import BY_LEVEL, MARK, Profile, Status
 
 FORMAT_VERSION = 1
-DEEPEST = 12000.0  # m: below every trench, and where Kongsberg's sounders want a profile to end
+LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
 
 
 @dataclass(frozen=True)
-class Estimate:
+class LabelledProfile:
+    """A profile with all else that a file needs: the seabed (m), and what made it."""
+
     profile: Profile
     bottom_depth: float | None = None
     model: str = ""
@@ -45,13 +48,9 @@ class Estimate:
     @property
     def above_seabed(self) -> Profile:
         """The profile, ending at the bottom depth if it went below it."""
-        if self.bottom_depth is None:
-            return self.profile
-        whole = self.profile
-        depth, speed, std = cut_at(
-            self.bottom_depth, whole.depth, whole.sound_speed, whole.sound_speed_std
-        )
-        return replace(whole, depth=depth, sound_speed=speed, sound_speed_std=std)
+        levels = (getattr(self.profile, name) for name in BY_LEVEL)
+        depth, *cut = cut_at(self.bottom_depth or np.inf, self.profile.depth, *levels)
+        return replace(self.profile, depth=depth, **dict[str, Any](zip(BY_LEVEL, cut, strict=True)))
 
     @property
     def heading(self) -> list[str]:
@@ -76,7 +75,7 @@ def title(model: str, simulated: bool) -> str:
 
 
 def check_bottom_depth(bottom_depth: float | None) -> None:
-    if bottom_depth is not None and not 1 <= bottom_depth <= DEEPEST:
+    if bottom_depth is not None and not 1 <= bottom_depth <= LOWEST_SEABED:
         raise InputError(
-            f"the bottom depth, {bottom_depth:g} m, is not between 1 and {DEEPEST:g} m"
+            f"the bottom depth, {bottom_depth:g} m, is not between 1 and {LOWEST_SEABED:g} m"
         )

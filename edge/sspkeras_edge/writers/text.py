@@ -1,0 +1,125 @@
+"""Every level with its spread, never thinned or extended: JSON, CSV and the terminal's table."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sspkeras_edge.acoustics import OUTER_BEAM, depth_error_std, ducts
+from sspkeras_edge.profile import BY_LEVEL, BY_PROFILE, MARK, VARIABLES, Profile
+from sspkeras_edge.writers.labelled import FORMAT_VERSION, LabelledProfile
+
+BEAM_ANGLES = (0.0, 15.0, 30.0, 45.0, 55.0, 60.0, OUTER_BEAM, 70.0, 75.0)
+DECIMALS = 3
+UNITS = "Depth in m; sound speed and its standard deviation in m/s"
+_IN_HEADING = ("sst_age", "casts_used")  # and so not columns of one profile's CSV
+
+
+def as_dict(
+    profile: Profile, *, bottom_depth: float | None = None, model: str = "", simulated: bool = False
+) -> dict[str, Any]:
+    """The content of a .json file, in plain Python types, with None for what doesn't exist.
+
+    Parameters
+    ----------
+    profile, bottom_depth, model, simulated
+        As for `write_profile`.
+
+    Examples
+    --------
+    >>> from sspkeras_edge import Estimator
+    >>> profile = Estimator().estimate(-20.3, 80.4, "2026-02-01", sst=27.0, step=50)
+    >>> as_dict(profile, bottom_depth=125)["depth"]
+    [0.0, 50.0, 100.0, 125.0]
+    """
+    return _content(LabelledProfile(profile, bottom_depth, model, simulated))
+
+
+def as_table(estimate: LabelledProfile) -> str:
+    """A heading and one line a level, for a terminal."""
+    profile = estimate.above_seabed
+    columns = [["depth (m)", *(f"{depth:9.10g}" for depth in plain_numbers(profile.depth))]]
+    for name, values in _plain(profile, BY_LEVEL).items():
+        heading = VARIABLES[name].heading
+        columns.append([heading, *(f"{value:{len(heading)}.2f}" for value in values)])
+    return "\n".join([*_summary(estimate), "", *map("  ".join, zip(*columns, strict=True))])
+
+
+def json_text(estimate: LabelledProfile) -> str:
+    return json.dumps(_content(estimate), allow_nan=False) + "\n"
+
+
+def csv_text(estimate: LabelledProfile) -> str:
+    profile, text = estimate.above_seabed, io.StringIO()
+    columns = [["depth", *(f"{depth:.10g}" for depth in plain_numbers(profile.depth))]]
+    for name, value in _plain(profile, VARIABLES).items():
+        if name in BY_LEVEL:
+            columns.append([name, *(f"{number:.{DECIMALS}f}" for number in value)])
+        elif name not in _IN_HEADING:
+            columns.append([name] + [value] * len(profile.depth))
+    text.writelines(f"# {comment}\n" for comment in (*_summary(estimate), UNITS))
+    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def json_preamble(model: str, simulated: bool) -> dict[str, Any]:
+    return {"format": MARK, "version": FORMAT_VERSION, "model": model, "simulated": simulated}
+
+
+def plain_numbers(values: Any, decimals: int = DECIMALS) -> Any:
+    """A number or a list for JSON, which has no NaN."""
+    rounded = np.round(np.asarray(values, float), decimals)
+    return np.where(np.isnan(rounded), np.array(None), rounded).tolist()
+
+
+def _plain(profile: Profile, names: Iterable[str]) -> dict[str, Any]:
+    """Those variables as text holds them: rounded numbers, and an enum's words."""
+    plain = {}
+    for name in names:
+        kind, value = VARIABLES[name].kind, getattr(profile, name)
+        if kind in (float, np.ndarray):
+            plain[name] = plain_numbers(value)
+        else:
+            plain[name] = int(value) if kind is int else str(kind(value))
+    return plain
+
+
+def _summary(estimate: LabelledProfile) -> list[str]:
+    profile = estimate.above_seabed
+    bottom = profile.depth[-1]
+    layer, axis = ducts(profile.depth, profile.sound_speed)
+    error = depth_error_std(estimate.profile, bottom_depth=bottom)
+    layer_text = f"{bottom:g} m or more" if layer == bottom else f"{layer:g} m"
+    axis_text = f"none above {bottom:g} m" if np.isnan(axis) else f"{axis:g} m"
+    error_text = "the beam turns back" if np.isnan(error) else f"{error:.2%} of depth (1 std)"
+    return [
+        *estimate.heading,
+        f"Sonic layer depth: {layer_text}; channel axis: {axis_text}",
+        f"Depth error at {OUTER_BEAM:g} degrees over a {bottom:g} m seabed: {error_text}",
+    ]
+
+
+def _content(estimate: LabelledProfile) -> dict[str, Any]:
+    profile = estimate.above_seabed
+    bottom = profile.depth[-1]
+    layer, axis = ducts(profile.depth, profile.sound_speed)
+    error = depth_error_std(estimate.profile, BEAM_ANGLES, bottom_depth=bottom)
+    return {
+        **json_preamble(estimate.model, bool(estimate.simulated)),
+        "time": estimate.time,
+        "latitude": plain_numbers(profile.latitude, 6),
+        "longitude": plain_numbers(profile.longitude, 6),
+        **_plain(profile, BY_PROFILE),
+        "sonic_layer_depth": plain_numbers(layer),
+        "channel_axis": plain_numbers(axis),
+        "depth_error": {
+            "bottom_depth": plain_numbers(bottom),
+            "beam_angle": list(BEAM_ANGLES),
+            "std_percent": plain_numbers(100 * error, 4),
+        },
+        "depth": plain_numbers(profile.depth),
+        **_plain(profile, BY_LEVEL),
+    }
