@@ -9,7 +9,20 @@ from sspkeras_edge.link import describe, read_message
 
 
 def inspect(path: str | Path | None = None) -> dict[str, Any]:
-    """For a run folder, a `.tflite` file, a `.sbd` or `.hex` packet, or the built-in model."""
+    """What a model or a packet says about itself, in plain Python types.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path, optional
+        A run's folder, a `.tflite` file, or a `.sbd` or `.hex` packet. By default, the built-in
+        model.
+
+    Examples
+    --------
+    >>> facts = inspect()
+    >>> facts["precision"], facts["simulated"], facts["depth"][-1]
+    ('int8', False, 2000.0)
+    """
     if path and Path(path).suffix.lower() in (".sbd", ".hex"):
         try:
             return describe(read_message(Path(path)))

@@ -12,6 +12,7 @@ from sspkeras_edge.errors import InputError
 from sspkeras_edge.profile import Profile
 
 OUTER_BEAM = 65.0  # degrees: the edge of a usual multibeam swath
+SOUNDING_LIMIT = 0.0025  # of depth: the usual allowance for refraction in a survey
 LAYER_DROP = 0.1  # m/s: a smaller fall is ripple, and doesn't end the sonic layer
 DEEPEST_START = 25.0  # m: a cast that starts deeper says too little about the transducer's water
 
@@ -31,7 +32,23 @@ class Ducts(NamedTuple):
 
 
 def ducts(depth: np.ndarray, sound_speed: np.ndarray) -> Ducts:
-    """The sonic layer depth and the channel axis together; both NaN for a profile with a NaN."""
+    """The sonic layer depth and the channel axis, in metres; both NaN for a profile with a NaN.
+
+    The first is the depth of the near-surface maximum: 0 with no duct, and the last level if speed
+    only rises. The second is that of the lowest speed below it; NaN if that is the last level.
+
+    Parameters
+    ----------
+    depth : array_like
+        Metres, rising.
+    sound_speed : array_like
+        m/s, (..., level).
+
+    Examples
+    --------
+    >>> ducts([0, 50, 1000, 2000], [1520, 1521, 1480, 1490])
+    Ducts(sonic_layer_depth=np.float64(50.0), channel_axis=np.float64(1000.0))
+    """
     depth, sound_speed = np.asarray(depth, float), np.asarray(sound_speed)
     fall = np.maximum.accumulate(sound_speed, axis=-1) - sound_speed
     below_layer = np.logical_or.accumulate(fall > LAYER_DROP, axis=-1)
@@ -45,28 +62,26 @@ def ducts(depth: np.ndarray, sound_speed: np.ndarray) -> Ducts:
     )
 
 
-def sonic_layer_depth(depth: np.ndarray, sound_speed: np.ndarray) -> Any:
-    """The depth of the near-surface maximum: 0 with no duct, the last level if speed only rises.
-
-    >>> float(sonic_layer_depth([0, 50, 1000, 2000], [1520, 1521, 1480, 1490]))
-    50.0
-    """
-    return ducts(depth, sound_speed).sonic_layer_depth
-
-
-def channel_axis(depth: np.ndarray, sound_speed: np.ndarray) -> Any:
-    """The depth of the lowest speed below the sonic layer; NaN if that is the last level.
-
-    >>> float(channel_axis([0, 50, 1000, 2000], [1520, 1521, 1480, 1490]))
-    1000.0
-    """
-    return ducts(depth, sound_speed).channel_axis
-
-
 def trace_ray(depth: np.ndarray, sound_speed: np.ndarray, angle: Any) -> Ray:
     """Follow a ray down from the first level. It is NaN at the levels below where it turns.
 
-    `angle` broadcasts against the profiles. Each layer is an exact circular arc.
+    Gives the one-way `time` (s) and the horizontal `range` (m) at each level. Each layer is an
+    exact circular arc.
+
+    Parameters
+    ----------
+    depth : array_like
+        Metres, rising.
+    sound_speed : array_like
+        m/s, (..., level).
+    angle : array_like
+        At launch, in degrees from the vertical. It broadcasts against the profiles.
+
+    Examples
+    --------
+    >>> ray = trace_ray([0, 750, 1500], [1500, 1500, 1500], angle=60)
+    >>> ray.time.round(3).tolist(), ray.range.round().tolist()
+    ([0.0, 1.0, 2.0], [0.0, 1299.0, 2598.0])
     """
     sound_speed = np.asarray(sound_speed, float)
     return _trace(depth, sound_speed, _snell_constant(sound_speed, angle))
@@ -82,25 +97,37 @@ def depth_error(
 ) -> np.ndarray:
     """A sounding's error as a signed fraction of depth (positive: too deep), for each profile.
 
-    The echo travels through `measured[n, L]` and is reduced with `estimated[n, L]`. The
-    transducer, at the first level, knows the true speed at its face, as one with a surface probe
-    does: `angle` is the true launch angle, and both rays have the same Snell constant.
+    The echo travels through `measured` and is reduced with `estimated`. The transducer, at the
+    first level, knows the true speed at its face, as one with a surface probe does, so both rays
+    have the same Snell constant. The result is NaN where `measured` starts below 25 m or doesn't
+    reach the seabed, or where a ray turns.
 
-    The flat seabed lies at `bottom_depth`, or else at each profile's deepest measured level. Gaps
-    in `measured` are bridged and its first value is held up to the surface. The result is NaN
-    where it starts below 25 m or doesn't reach the seabed, or where a ray turns.
+    Parameters
+    ----------
+    depth : array_like
+        Metres, rising.
+    estimated, measured : array_like
+        m/s, for one profile or as (profile, level). Gaps in `measured` are bridged, and its first
+        value is held up to the surface.
+    angle : float
+        The true launch angle, in degrees from the vertical.
+    bottom_depth : float, optional
+        The flat seabed, in metres. By default, each profile's deepest measured level.
+
+    Examples
+    --------
+    >>> error = depth_error([0, 1000], [1515, 1515], [1500, 1500], angle=0)
+    >>> print(f"{error:.1%}")
+    1.0%
     """
     depth = np.asarray(depth, float)
     if bottom_depth is not None and not depth[0] < bottom_depth <= depth[-1]:
         raise InputError(f"the bottom depth, {bottom_depth:g} m, is outside the profiles")
     blocks = 1 + np.size(measured) // 100_000  # tracing holds a dozen arrays of a block's size
-    pairs = zip(
-        *(np.array_split(np.asarray(speeds), blocks) for speeds in (estimated, measured)),
-        strict=True,
-    )
-    return np.concatenate(
-        [_depth_error(depth, ours, true, angle, bottom_depth) for ours, true in pairs]
-    )
+    parts = (np.array_split(np.atleast_2d(speeds), blocks) for speeds in (estimated, measured))
+    pairs = zip(*parts, strict=True)
+    errors = [_depth_error(depth, ours, true, angle, bottom_depth) for ours, true in pairs]
+    return np.concatenate(errors).reshape(np.shape(measured)[:-1])[()]
 
 
 def depth_error_std(
@@ -108,7 +135,23 @@ def depth_error_std(
 ) -> Any:
     """The standard deviation of `depth_error` that a profile's own covariance implies, by angle.
 
-    The seabed is at `bottom_depth` or the last level, whichever is shallower. NaN if the ray turns.
+    It is a fraction of depth, and NaN if the ray turns.
+
+    Parameters
+    ----------
+    profile : Profile
+        The estimate.
+    angle : array_like
+        The beams' angles, in degrees from the vertical.
+    bottom_depth : float, optional
+        The flat seabed, in metres. The last level serves if that is shallower, and by default.
+
+    Examples
+    --------
+    >>> from sspkeras_edge import Estimator
+    >>> profile = Estimator().estimate(-20.3, 80.4, "2026-02-01", sst=27.0)
+    >>> depth_error_std(profile, [0, 45, 65]).argsort().tolist()  # errors cancel near 45 degrees
+    [1, 0, 2]
     """
     bottom = min(profile.depth[-1], np.inf if bottom_depth is None else bottom_depth)
     depth = np.linspace(0, bottom, 1001)

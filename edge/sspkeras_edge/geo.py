@@ -40,7 +40,19 @@ def distance_km(latitude: Any, longitude: Any, to_latitude: Any, to_longitude: A
 
 @dataclass(frozen=True)
 class Box:
-    """An area that runs eastward from `west` to `east`, across the date line if need be."""
+    """An area that runs eastward from `west` to `east`, across the date line if need be.
+
+    Parameters
+    ----------
+    south, north, west, east : float
+        Its edges, in degrees north and east.
+
+    Examples
+    --------
+    >>> box = Box(10, 20, 170, -170)
+    >>> box.width, box.contains(15, 180), box.contains(15, 0)
+    (20.0, True, False)
+    """
 
     south: float
     north: float

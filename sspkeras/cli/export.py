@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from sspkeras.export.choices import METHODS, PRECISIONS
@@ -23,32 +25,18 @@ from sspkeras.export.choices import METHODS, PRECISIONS
 )
 @click.option("--serving", is_flag=True, help="Add a SavedModel version to the folder --out.")
 @click.option("--out", required=True, metavar="FILE.tflite[.gz]", help="Where to write it.")
-def command(
-    model: str | None,
-    precision: str | None,
-    box: str | None,
-    method: str,
-    microcontroller: bool,
-    serving: bool,
-    out: str,
-) -> None:
+def command(out: str, model: str | None, box: str | None, serving: bool, **recipe: Any) -> None:
     """Write a model for a vehicle, a microcontroller or TensorFlow Serving, and verify it."""
     from sspkeras.export.api import export_model, export_saved_model
     from sspkeras_edge.errors import InputError
 
     if serving:
-        if precision not in (None, "float32") or method != METHODS[0] or microcontroller:
+        plain = recipe["precision"] in (None, "float32") and recipe["method"] == METHODS[0]
+        if not plain or recipe["microcontroller"]:
             raise InputError("--serving writes float32, and takes only --model, --box and --out")
         click.echo(f"Wrote {export_saved_model(out, model=model, box=box)}")
         return
-    exported = export_model(
-        out,
-        model=model,
-        precision=precision,
-        box=box,
-        method=method,
-        microcontroller=microcontroller,
-    )
+    exported = export_model(out, model=model, box=box, **recipe)
     facts = exported.description
     difference = facts["difference_from_keras"]
     click.echo(

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -21,16 +22,13 @@ import click
 @click.option("--rockblock", metavar="IMEI", help="Send it, as $ROCKBLOCK_USERNAME and _PASSWORD.")
 @click.option("--flush", is_flag=True, help="With --rockblock: first drop ALL queued messages.")
 def command(
-    sst: str,
-    sea_level: str | None,
     at: str,
     time: str | None,
-    size: int,
-    cells: int | None,
     key_file: Path | None,
     out: Path | None,
     rockblock: str | None,
     flush: bool,
+    **contents: Any,
 ) -> None:
     """Pack the SST around a position into one satellite message."""
     from sspkeras.link import pack, send_rockblock
@@ -48,7 +46,7 @@ def command(
         raise InputError("--flush needs --rockblock")
     moment = now() if time is None else parse_time(time)
     place, key = parse_position(at), read_key(key_file)
-    packed = pack(*place, moment, sst=sst, sea_level=sea_level, size=size, cells=cells, key=key)
+    packed = pack(*place, moment, key=key, **contents)
     click.echo(packed, err=not out and not rockblock)  # keeps standard output for the hex alone
     if packed.errors[0] > TARGET_ERROR + 5e-4:
         click.echo(f"Warning: the error is above the target of {TARGET_ERROR:.2f} C", err=True)

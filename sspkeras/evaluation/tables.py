@@ -11,12 +11,11 @@ from sspkeras.evaluation.cases import IN_WATER, METHODS, NETWORK, Estimate
 from sspkeras.evaluation.scoring import Scores, mean_of
 from sspkeras.history.atlas import cell_of
 from sspkeras.history.filling import COLUMNS
-from sspkeras_edge.acoustics import OUTER_BEAM
+from sspkeras_edge.acoustics import OUTER_BEAM, SOUNDING_LIMIT
 from sspkeras_edge.geo import wrap_longitude
 
 Record = dict[str, Any]
 Position = tuple[float, float]
-SOUNDING_LIMIT = 0.0025  # of depth: the usual allowance for refraction in a survey
 MOST_LOCATIONS = 9
 _WITH_SEA_LEVEL = (NETWORK, "cnn", "seof_r")
 

@@ -66,7 +66,35 @@ def pack(
     sea_level: Files | None = None,
     **options: Any,
 ) -> Packed:
-    """A packet from surface files (each a file, folder or glob). Options are `fit_packet`'s."""
+    """The latest surface fields around a position, as one satellite message.
+
+    The result's `content` is the bytes to send, and its `errors` each field's RMS error (degrees
+    Celsius, then metres).
+
+    Parameters
+    ----------
+    latitude, longitude : float
+        The middle of the square, in degrees north and east.
+    time : str, datetime.datetime or numpy.datetime64
+        UTC. The latest fields begun by then are sent.
+    sst, sea_level : files or xarray object
+        Sea-surface temperature and, if wanted, absolute dynamic topography: a file, folder or glob.
+    **options
+        `size` is the most bytes (50). `cells` is the square's side in one-degree cells: by default
+        the largest with an SST error within 0.10 C. `key` is the bytes shared with the vehicle.
+
+    Examples
+    --------
+    >>> import xarray as xr
+    >>> day = np.array(["2026-02-01T12"], "datetime64[s]")
+    >>> axes = {"time": day, "lat": np.arange(-29.5, -10), "lon": np.arange(70.5, 90)}
+    >>> sst = xr.DataArray(27.0, axes, list(axes), "sst", {"units": "degC"})
+    >>> packed = pack(-20.3, 80.4, "2026-02-02", sst=sst, cells=10)
+    >>> print(packed.packet)
+    SST of 2026-02-01, 10 x 10 cells over -25,-15,75,85 (S,N,W,E)
+    >>> len(packed.content) <= 50
+    True
+    """
     check_position(latitude, longitude)
     time = parse_time(time)
     box = Box(latitude, latitude, longitude, longitude)

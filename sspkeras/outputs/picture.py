@@ -6,12 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sspkeras_edge.acoustics import depth_error_std, ducts
+from sspkeras_edge.acoustics import SOUNDING_LIMIT, depth_error_std, ducts
 from sspkeras_edge.profile import Z_90, Profile
 from sspkeras_edge.writers import LabelledProfile
 
 _UPPER_OCEAN = 300.0  # m: where most of the structure and the doubt are
-_SURVEY_LIMIT = 0.25  # percent of depth
 _BLUE, _GREY = "#14568c", "#555555"
 
 
@@ -54,7 +53,9 @@ def _draw_depth_error(axes: Axes, profile: Profile, bottom: float) -> None:
     percent = 100 * Z_90 * depth_error_std(profile, angle, bottom_depth=bottom)
     axes.fill_between(angle, percent, color=_BLUE, alpha=0.22, lw=0, label="90% of soundings")
     axes.plot(angle, percent, color=_BLUE)
-    axes.axhline(_SURVEY_LIMIT, color=_GREY, lw=1, ls="-.", label=f"{_SURVEY_LIMIT}% of depth")
+    axes.axhline(
+        100 * SOUNDING_LIMIT, color=_GREY, lw=1, ls="-.", label=f"{SOUNDING_LIMIT:.2%} of depth"
+    )
     axes.set(xlim=(0, 70), xlabel="Beam angle from the vertical (degrees)")
     axes.set(ylim=(0, None), ylabel=f"Depth error (% of {bottom:g} m)")
     axes.legend(loc="upper center")

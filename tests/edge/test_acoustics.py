@@ -28,8 +28,8 @@ SPEED = ocean_speed(LEVELS)
 )
 def test_ducts(speeds, layer, axis):
     depth = [0, 50, 200, 1000, 2000]
-    np.testing.assert_equal(acoustics.sonic_layer_depth(depth, speeds), layer)
-    np.testing.assert_equal(acoustics.channel_axis(depth, speeds), axis)
+    np.testing.assert_equal(acoustics.ducts(depth, speeds).sonic_layer_depth, layer)
+    np.testing.assert_equal(acoustics.ducts(depth, speeds).channel_axis, axis)
     many = ducts(depth, np.tile(speeds, (2, 3, 1)))
     np.testing.assert_equal(many.channel_axis, np.full((2, 3), axis))
 

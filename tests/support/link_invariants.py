@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.link.checksum import seal
+from sspkeras_edge.link.checksum import checksum
 from sspkeras_edge.link.modem import LONGEST_MESSAGE, Modem, ModemError
 from sspkeras_edge.link.nmea import read_fixes
 from sspkeras_edge.link.packet import SCALES, decode, describe, encode
@@ -13,7 +13,7 @@ from sspkeras_edge.link.packet import SCALES, decode, describe, encode
 
 def check_packet(content):
     """With a right checksum added, so that the bytes reach the parser behind it."""
-    for message in (content, content + seal(content, None)):
+    for message in (content, content + checksum(content, None)):
         with contextlib.suppress(InputError):
             describe(message)
     try:

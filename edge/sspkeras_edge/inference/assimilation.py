@@ -130,9 +130,8 @@ def assimilate(
     innovations = innovations[:MOST_CASTS]
     events = np.array([place, *(one.place for one in innovations)])
     likeness = np.exp(-np.sqrt((events[:, None] - events) ** 2 @ _SCALES)) @ _MIXTURES
-    reading, surprise = innovations[0].weights, innovations[0].observed
-    for one in innovations[1:]:
-        reading, surprise = np.vstack([reading, one.weights]), np.append(surprise, one.observed)
+    reading = np.concatenate([one.weights for one in innovations])
+    innovation = np.concatenate([one.observed for one in innovations])
     owner = np.arange(1, len(events)).repeat([len(one.levels) for one in innovations])
     # From the estimate, then from each cast, to each observation.
     shared, fine = likeness.take(owner, 1).transpose(2, 0, 1)
@@ -140,21 +139,20 @@ def assimilate(
     factors, variance = factors.astype(float), np.square(spread, dtype=float)
     # On arrays this small, `dot` is quicker than `@`.
     observed = reading.dot(factors)
-    alone = np.maximum(variance - np.vecdot(factors, factors), 0)
-    together, alone = factors.dot(observed.T), (reading * alone).T
-    towards = together * shared[0] + alone * fine[0]
-    among = reading.dot(together) * shared.take(owner, 0)
-    among += reading.dot(alone) * fine.take(owner, 0)
-    among.ravel()[:: len(owner) + 1] += INSTRUMENT_ERROR**2
+    independent_variance = np.maximum(variance - np.vecdot(factors, factors), 0)
+    correlated, independent = factors.dot(observed.T), (reading * independent_variance).T
+    cross_covariance = correlated * shared[0] + independent * fine[0]
+    innovation_covariance = reading.dot(correlated) * shared.take(owner, 0)
+    innovation_covariance += reading.dot(independent) * fine.take(owner, 0)
+    inverse = np.linalg.inv(innovation_covariance + INSTRUMENT_ERROR**2 * np.eye(len(owner)))
 
-    inverse = np.linalg.inv(among)
-    weights = inverse.dot(surprise)
-    remaining = np.maximum(variance - np.vecdot(towards.dot(inverse), towards), 1e-6)
+    kalman_gain = cross_covariance.dot(inverse)
+    remaining = np.maximum(variance - np.vecdot(kalman_gain, cross_covariance), 1e-6)
     # A cast that surprises the model more than it should have shows the model to be too sure.
-    remaining *= max((PRIOR_LEVELS + float(surprise.dot(weights))) / (PRIOR_LEVELS + len(owner)), 1)
+    chi_squared = float(innovation.dot(inverse).dot(innovation))
+    remaining *= max((PRIOR_LEVELS + chi_squared) / (PRIOR_LEVELS + len(owner)), 1)
     seen = observed.T * shared[0]
-    left = -seen.dot(inverse).dot(seen.T)
-    left.ravel()[:: len(left) + 1] += 1 + 1e-9
-    factors = factors.dot(np.linalg.cholesky(left))
+    unexplained = (1 + 1e-9) * np.eye(len(seen)) - seen.dot(inverse).dot(seen.T)
+    factors = factors.dot(np.linalg.cholesky(unexplained))
     factors *= np.sqrt(remaining / np.maximum(np.vecdot(factors, factors), remaining))[:, None]
-    return Update(towards.dot(weights), np.sqrt(remaining), factors, innovations, fine[0, 0])
+    return Update(kalman_gain.dot(innovation), np.sqrt(remaining), factors, innovations, fine[0, 0])

@@ -48,11 +48,11 @@ def run_in_parts(run: Callable[[Arrays], Arrays], inputs: Arrays, rows: int) -> 
 
 def with_description(graph: bytes, description: dict[str, Any]) -> bytes:
     """The whole model file. Interpreters ignore what follows the graph."""
-    sealed = {**description, "format_version": FORMAT_VERSION}
-    sealed |= {"graph_bytes": len(graph), "graph_crc32": zlib.crc32(graph)}
+    checked = {**description, "format_version": FORMAT_VERSION}
+    checked |= {"graph_bytes": len(graph), "graph_crc32": zlib.crc32(graph)}
     file = io.BytesIO(graph)
     with zipfile.ZipFile(file, "a") as archive:
-        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(sealed), zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(checked), zipfile.ZIP_DEFLATED)
     return file.getvalue()
 
 

@@ -71,8 +71,23 @@ class Stencils:
 class SurfaceGrid:
     """A field on whole-degree cells, for one or more periods in rising order.
 
-    `values` is float32 (period, south to north, west to east), NaN where missing. `south` and
-    `west` are the first cell's edges. A period runs from `start` up to, not including, `end`.
+    Parameters
+    ----------
+    south, west : int
+        The first cell's edges, in degrees north and east.
+    values : numpy.ndarray
+        float32 (period, south to north, west to east), NaN where missing. SST is in degrees
+        Celsius, and sea level in metres.
+    start, end : numpy.ndarray
+        UTC, as `datetime64`. A period runs from its start up to, not including, its end.
+
+    Examples
+    --------
+    >>> from sspkeras_edge import Estimator
+    >>> day = np.array(["2026-02-01"], "datetime64[s]")
+    >>> sst = SurfaceGrid(-23, 78, np.full((1, 5, 5), 27, np.float32), day, day + 86400)
+    >>> Estimator().estimate(-20.3, 80.4, "2026-02-04", sst=sst).sst_age
+    2.0
     """
 
     south: int
@@ -82,7 +97,13 @@ class SurfaceGrid:
     end: np.ndarray
 
     def stencils(self, latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray) -> Stencils:
-        """For each position, the latest period begun by its time that has a value close by."""
+        """For each position, the latest period begun by its time that has a value close by.
+
+        Parameters
+        ----------
+        latitude, longitude, time : numpy.ndarray
+            Equally long: degrees north and east, and UTC as `datetime64`.
+        """
         result = Stencils.missing(len(latitude))
         periods = match_periods(self.start, time)
         waiting = np.flatnonzero(periods >= 0)

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from sspkeras_edge.errors import InputError
 
-SEAL_BYTES = 4
+CHECKSUM_BYTES = 4
 KEY_VARIABLE = "SSPKERAS_KEY"
 _SHORTEST_KEY = 16
 
 
-def seal(content: bytes, key: bytes | None) -> bytes:
+def checksum(content: bytes, key: bytes | None) -> bytes:
     if key is None:
         # Low byte first, the order in which a CRC-32 catches every burst of up to 32 bits.
-        return zlib.crc32(content).to_bytes(SEAL_BYTES, "little")
+        return zlib.crc32(content).to_bytes(CHECKSUM_BYTES, "little")
     import hmac  # loads OpenSSL, which an estimate can do without
 
-    return hmac.digest(key, content, "sha256")[:SEAL_BYTES]
+    return hmac.digest(key, content, "sha256")[:CHECKSUM_BYTES]
 
 
 def read_key(path: str | Path | None = None) -> bytes | None:

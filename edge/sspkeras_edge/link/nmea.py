@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sspkeras_edge.geo import Position
+
 _SENTENCE = re.compile(rb"\$([A-OQ-Z][A-Z](?:RMC|GGA|GLL|ZDA),[ -#%-)+-~]*)\*([0-9A-Fa-f]{2})")
 _ANGLE = re.compile(r"(\d{1,3})([0-5]\d(?:\.\d*)?)")
 _LONGEST_SENTENCE = 200  # the standard says 82, which survey receivers exceed
 
 
 class Fix(NamedTuple):
-    position: tuple[float, float] | None
+    position: Position | None
     time: np.datetime64 | None
 
 

@@ -9,9 +9,8 @@ import numpy as np
 from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.geo import Box, wrap_longitude
 from sspkeras_edge.inference.stencil import SEA_LEVEL_RANGE, SST_RANGE
-from sspkeras_edge.link.cell_coder import MISSING, code_square
-from sspkeras_edge.link.checksum import KEY_VARIABLE, SEAL_BYTES, read_key, seal
-from sspkeras_edge.link.range_coder import RangeDecoder, RangeEncoder
+from sspkeras_edge.link.cell_coder import MISSING, RangeDecoder, RangeEncoder, code_square
+from sspkeras_edge.link.checksum import CHECKSUM_BYTES, KEY_VARIABLE, checksum, read_key
 
 FORMAT_VERSION = 1
 MOST_BYTES = 100_000
@@ -137,16 +136,16 @@ def encode(packet: Packet, key: bytes | None = None) -> bytes:
         levels = scale.quantise(values, header.step).tolist()
         code_square(coder, levels, len(scale.levels(header.step)), header.step)
     content = header.to_bytes() + coder.finish()
-    return content + seal(content, key)
+    return content + checksum(content, key)
 
 
 def decode(content: bytes, key: bytes | None = None) -> Packet:
     """The packet, if it is whole. With a key, only if it was made with that key."""
     if len(content) > MOST_BYTES:
         raise InputError(f"not a packet: it is over {MOST_BYTES} bytes")
-    if len(content) < 7 + SEAL_BYTES:
+    if len(content) < 7 + CHECKSUM_BYTES:
         raise InputError(f"not a packet, or cut short: it has {len(content)} bytes")
-    if content[-SEAL_BYTES:] != seal(content[:-SEAL_BYTES], key):
+    if content[-CHECKSUM_BYTES:] != checksum(content[:-CHECKSUM_BYTES], key):
         if key is not None:
             raise InputError("the packet is damaged, or was not made with this key")
         if _claims_key(content):
@@ -202,15 +201,15 @@ def cut_square(values: np.ndarray, row: int, column: int, side: int) -> np.ndarr
 
 
 def _claims_key(content: bytes) -> bool:
-    if not 7 + SEAL_BYTES <= len(content) <= MOST_BYTES:
+    if not 7 + CHECKSUM_BYTES <= len(content) <= MOST_BYTES:
         return False
     version, keyed, *_ = _split(_HEADER_BITS, content)
     return bool(keyed) and 1 <= version <= FORMAT_VERSION
 
 
 def _unpack(content: bytes) -> Packet:
-    header = Header.parse(content[:-SEAL_BYTES])
-    coder = RangeDecoder(content[len(header.to_bytes()) : -SEAL_BYTES])
+    header = Header.parse(content[:-CHECKSUM_BYTES])
+    coder = RangeDecoder(content[len(header.to_bytes()) : -CHECKSUM_BYTES])
     fields = []
     for scale in SCALES[: len(header.periods)]:
         values, levels = scale.levels(header.step), [[0] * header.side for _ in range(header.side)]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspkeras_edge.errors import InputError
+from sspkeras_edge.geo import Position
 from sspkeras_edge.link.nmea import Fix
 from sspkeras_edge.store.clock import Now, uptime
 from sspkeras_edge.store.inbox import Inbox
@@ -14,7 +15,7 @@ from sspkeras_edge.store.state import read_note, write_note
 _SAVE_SECONDS = 600  # seldom enough to spare an SD card
 
 
-class Position(NamedTuple):
+class KnownPosition(NamedTuple):
     """`age` is seconds since the fix: None if that is unknown, 0 for a position that was typed."""
 
     latitude: float
@@ -25,9 +26,7 @@ class Position(NamedTuple):
 class Navigation:
     """One thread gives it fixes while others read it, so each fact is replaced whole."""
 
-    def __init__(
-        self, inbox: Inbox, position: tuple[float, float] | None, time: np.datetime64 | None
-    ) -> None:
+    def __init__(self, inbox: Inbox, position: Position | None, time: np.datetime64 | None) -> None:
         self._inbox, self._typed_position = inbox, position
         self._note = inbox.state_dir / "notes" / "position.json"
         self._fix: tuple[float, float, float] | None = None  # latitude, longitude, uptime
@@ -56,16 +55,16 @@ class Navigation:
         known = self.known_time()
         return self._inbox.now() if known is None else Now(known)
 
-    def position(self) -> Position:
+    def position(self) -> KnownPosition:
         if self._fix:
             latitude, longitude, moment = self._fix
-            return Position(latitude, longitude, uptime() - moment)
+            return KnownPosition(latitude, longitude, uptime() - moment)
         if self._typed_position:
-            return Position(*self._typed_position, 0)
+            return KnownPosition(*self._typed_position, 0)
         if note := read_note(self._note):
             now = self.now()
             age = int(now.time.astype(int)) - note["seconds"]
-            return Position(
+            return KnownPosition(
                 note["latitude"], note["longitude"], None if now.guessed or age < 0 else age
             )
         raise InputError("no position yet: there has been no NMEA fix, and no --at")

@@ -18,7 +18,7 @@ from sspkeras_edge.inference.estimator import Estimator
 from sspkeras_edge.inference.stencil import STALE_DAYS
 from sspkeras_edge.profile import Profile
 from sspkeras_edge.service.folder import file_version
-from sspkeras_edge.service.navigation import Navigation, Position
+from sspkeras_edge.service.navigation import KnownPosition, Navigation
 from sspkeras_edge.service.queries import Query, parse_query, read_request
 from sspkeras_edge.service.settings import Settings
 from sspkeras_edge.store.clock import Now
@@ -77,9 +77,8 @@ class Onboard:
             self.receive(message)
         except InputError as error:
             folder = self.settings.state / "refused"
-            path = (
-                folder / f"{zlib.crc32(message.hex().encode()):08x}.sbd"
-            )  # packets' own CRCs are all one
+            # Of the text, since every whole packet has the same CRC of its bytes.
+            path = folder / f"{zlib.crc32(message.hex().encode()):08x}.sbd"
             with exclusive(folder):
                 write_atomically(path, message)
                 others = (other for other in folder.iterdir() if other != path)
@@ -87,8 +86,10 @@ class Onboard:
                     old.unlink()
             log.warning("%s: %s", path, error)
 
-    def estimate(self, query: Query) -> tuple[Profile, Position, Now]:
-        position = Position(*query.position, 0) if query.position else self.navigation.position()
+    def estimate(self, query: Query) -> tuple[Profile, KnownPosition, Now]:
+        position = (
+            KnownPosition(*query.position, 0) if query.position else self.navigation.position()
+        )
         now = self.navigation.now() if query.time is None else Now(query.time)
         where = position.latitude, position.longitude, now.time
         sst, sea_level = self.inbox.surface_at(*where)

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import check_position
+from sspkeras_edge.geo import Position, check_position
 from sspkeras_edge.times import parse_time
 
 _KEYS = ("id", "latitude", "longitude", "time", "depth", "between", "step", "check_mailbox")
 
 
 class Query(NamedTuple):
-    position: tuple[float, float] | None = None
+    position: Position | None = None
     time: np.datetime64 | None = None
     depth: float | None = None
     between: tuple[float, float] | None = None

@@ -12,7 +12,7 @@ from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.files import write_atomically
 from sspkeras_edge.geo import check_position, wrap_longitude
 from sspkeras_edge.inference.stencil import OLDEST_DAYS, REACH, SIDE, STALE_DAYS, SurfaceGrid
-from sspkeras_edge.link.checksum import SEAL_BYTES, read_key, seal
+from sspkeras_edge.link.checksum import CHECKSUM_BYTES, checksum, read_key
 from sspkeras_edge.link.packet import Header, Packet, Period, cut_square, decode
 from sspkeras_edge.store.clock import Now, best_time, remember_time
 from sspkeras_edge.store.state import exclusive
@@ -46,7 +46,24 @@ class _Entry(NamedTuple):
 class Inbox:
     """The packets under `state_dir`. Any number of processes may read and receive at once.
 
-    The key is `key`, or else the text in `state_dir/key`, or else $SSPKERAS_KEY.
+    Parameters
+    ----------
+    state_dir : str or pathlib.Path
+        The vehicle's state folder. It is made when the first packet is stored.
+    key : bytes, optional
+        The key shared with the shore. By default the text in `state_dir/key`, or else in
+        $SSPKERAS_KEY. With a key, only packets made with it are taken.
+
+    Examples
+    --------
+    >>> from sspkeras_edge import Estimator
+    >>> inbox = Inbox("state")
+    >>> print(inbox.receive(bytes.fromhex("22802817a18259582c12f776")))
+    SST of 2026-02-01, 5 x 5 cells over -23,-18,78,83 (S,N,W,E)
+    >>> where = -20.3, 80.4, "2026-02-02"
+    >>> sst, sea_level = inbox.surface_at(*where)
+    >>> print(Estimator().estimate(*where, sst=sst, sea_level=sea_level).status)
+    ok
     """
 
     def __init__(self, state_dir: str | Path, *, key: bytes | None = None) -> None:
@@ -62,7 +79,14 @@ class Inbox:
     def receive(self, content: bytes, time: Time | None = None) -> Packet:
         """Check a message and store it; once this returns, a power cut cannot lose it.
 
-        Give `time` only if it is known to be right: a packet from its future is refused.
+        A damaged or foreign message raises `InputError`, and changes nothing.
+
+        Parameters
+        ----------
+        content : bytes
+            The message, as `sspkeras pack` made it.
+        time : str, datetime.datetime or numpy.datetime64, optional
+            The time now, UTC, only if it is known to be right: a packet from its future is refused.
         """
         packet = decode(content, self.key)
         known = None if time is None else parse_time(time)
@@ -70,10 +94,10 @@ class Inbox:
             for period in packet.header.periods:
                 if period.start > known + DAY:
                     raise InputError(f"the packet is dated {period}, but the time is {known}")
-        name = f"{packet.header.to_bytes().hex()}-{content[-SEAL_BYTES:].hex()}.cells"
+        name = f"{packet.header.to_bytes().hex()}-{content[-CHECKSUM_BYTES:].hex()}.cells"
         # Decoded cells are kept beside the message, so that a cold estimate decodes nothing.
         record = _MAGIC + bytes([FORMAT_VERSION]) + packet.values.astype("<f4").tobytes() + content
-        record += seal(record, None)
+        record += checksum(record, None)
         with exclusive(self._folder):
             path = self._folder / name
             if not path.exists() or path.read_bytes() != record:
@@ -84,11 +108,21 @@ class Inbox:
         return packet
 
     def set_time(self, time: Time) -> None:
-        """Give the time of a GPS fix, which `now` then prefers to the wall clock."""
+        """Give the time of a GPS fix, which `now` then prefers to the wall clock.
+
+        Parameters
+        ----------
+        time : str, datetime.datetime or numpy.datetime64
+            The time now, UTC.
+        """
         remember_time(self._time_file, parse_time(time), from_fix=True)
 
     def now(self) -> Now:
-        """The best time to be had when none is given."""
+        """The best time to be had when none is given, even after the clock was lost.
+
+        Estimate at its `time`, and pass the profile through its `qualify`, which turns `ok` into
+        `stale` if the time was `guessed`.
+        """
         return best_time(
             self._time_file, {e.header.periods[0].start: e.path for e in self._entries()}
         )
@@ -99,7 +133,14 @@ class Inbox:
         """SST and sea level around a position: each cell's newest value not dated after `time`.
 
         A grid bears the date of its oldest cell. So that a fresh one stays fresh, gaps are filled
-        only from packets nearly as new.
+        only from packets nearly as new. Each is None where there is no value.
+
+        Parameters
+        ----------
+        latitude, longitude : float
+            Degrees north and east.
+        time : str, datetime.datetime or numpy.datetime64
+            UTC.
         """
         check_position(latitude, longitude)
         corner = math.floor(latitude) - REACH, int(wrap_longitude(math.floor(longitude) - REACH))
@@ -157,7 +198,8 @@ def _read(entry: _Entry) -> np.ndarray | None:
         record = entry.path.read_bytes()
     except FileNotFoundError:
         return None
-    if not record.startswith(_MAGIC) or record[-SEAL_BYTES:] != seal(record[:-SEAL_BYTES], None):
+    content, check = record[:-CHECKSUM_BYTES], record[-CHECKSUM_BYTES:]
+    if not content.startswith(_MAGIC) or check != checksum(content, None):
         return None
     check_format(record[len(_MAGIC)], FORMAT_VERSION, f"{entry.path}: store")
     shape = len(entry.header.periods), entry.header.side, entry.header.side

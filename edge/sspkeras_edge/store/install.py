@@ -20,7 +20,19 @@ def model_paths(state_dir: str | Path) -> tuple[Path, Path]:
 
 
 def installed_model(state_dir: str | Path) -> Path | None:
-    """The current model, or the previous one if it is damaged. None means the built-in model."""
+    """The current model's file, or the previous one if it is damaged; None for the built-in model.
+
+    Parameters
+    ----------
+    state_dir : str or pathlib.Path
+        The vehicle's state folder, as given to `sspkeras-edge install`.
+
+    Examples
+    --------
+    >>> from sspkeras_edge import Estimator
+    >>> Estimator(installed_model("state")).model.path.name  # nothing is installed there yet
+    'global.tflite'
+    """
     for path in model_paths(state_dir):
         try:
             read_description(path.read_bytes(), path)
@@ -42,7 +54,7 @@ def install_model(source: str | Path, state_dir: str | Path) -> Path:
     current, previous = model_paths(state_dir)
     with exclusive(current.parent), atomic_path(current) as candidate:
         candidate.write_bytes(content)
-        _test_apart(candidate, source)
+        _selftest_in_subprocess(candidate, source)
         if installed_model(state_dir) == current and (last := current.read_bytes()) != content:
             write_atomically(previous, last)
     return current
@@ -74,8 +86,8 @@ def _read_model(source: Path) -> bytes:
     return content
 
 
-def _test_apart(candidate: Path, source: str | Path) -> None:
-    """In a process of its own, because a graph that LiteRT can't run may abort it."""
+def _selftest_in_subprocess(candidate: Path, source: str | Path) -> None:
+    """A graph that LiteRT can't run may abort the process."""
     import subprocess
 
     command = [sys.executable, "-P", "-m", "sspkeras_edge", "selftest", "--model", str(candidate)]

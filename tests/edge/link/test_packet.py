@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from link_invariants import check_packet
 from link_samples import KEY, uniform_packet
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.link.checksum import read_key, seal
+from sspkeras_edge.link.checksum import checksum, read_key
 from sspkeras_edge.link.packet import (
     SCALES,
     STEPS,
@@ -77,15 +77,15 @@ def test_a_key_refuses_all_but_its_own_packets():
             decode(uniform_packet(0, 20, key=other), KEY)
     with pytest.raises(InputError, match="made with a key"):
         decode(uniform_packet(0, 20, key=KEY))
-    resealed = uniform_packet(0, 20, key=KEY)[:-4]
+    rechecked = uniform_packet(0, 20, key=KEY)[:-4]
     with pytest.raises(InputError, match="disagrees"):
-        decode(resealed + seal(resealed, None))
+        decode(rechecked + checksum(rechecked, None))
 
 
 def test_a_later_version_is_named():
     content = b"\x40" + uniform_packet(0, 20)[1:-4]
     with pytest.raises(InputError, match="format 2 needs a newer"):
-        decode(content + seal(content, None))
+        decode(content + checksum(content, None))
 
 
 @given(st.sampled_from([b"", b"\x22\x5c", b"\x2a\x5c", b"\x32\x5c"]), st.binary(max_size=60))
