@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: demo test lint bench
+.PHONY: demo test quick lint bench
 
 demo: $(VENV)/installed
 	$(BIN)/sspkeras train configs/demo.yaml --out runs/demo --overwrite
@@ -10,18 +11,22 @@ demo: $(VENV)/installed
 	@echo "This model learnt a SIMULATED ocean. Its report is runs/demo/report.html"
 
 test: $(VENV)/installed
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(PYTEST)
+
+quick: $(VENV)/installed
+	$(PYTEST) -m "not slow"
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 bench: $(VENV)/installed
 	for name in one_estimate commands matching write_speed training_scale; do \
 		$(BIN)/python benchmarks/$$name.py || exit; done
 
-$(VENV)/installed: setup.py
+$(VENV)/installed: setup.py edge/pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable '.[test]'
 	touch $@

@@ -1,13 +1,19 @@
 """The shore distribution. It carries the on-board package too, so one install gives everything."""
 
+import tomllib
+from pathlib import Path
+
 from setuptools import find_packages, setup
+
+EDGE = tomllib.loads((Path(__file__).parent / "edge/pyproject.toml").read_text("utf-8"))["project"]
+TENSORFLOW = ">=2.22,<2.23"
 
 setup(
     name="sspkeras",
-    version="0.1.0",
+    version=EDGE["version"],
     description="Ocean sound speed profiles from satellite sea-surface temperature",
-    license="MIT",
-    python_requires=">=3.11",
+    license=EDGE["license"],
+    python_requires=EDGE["requires-python"],
     packages=[
         *find_packages(include=["sspkeras", "sspkeras.*"]),
         *find_packages("edge"),
@@ -16,19 +22,18 @@ setup(
     package_dir={"sspkeras_edge": "edge/sspkeras_edge", "sspkeras.configs": "configs"},
     package_data={"": ["py.typed", "*.pyi", "*.yaml", "*.jinja", "data/*", "templates/*"]},
     install_requires=[
-        "ai-edge-litert>=2.4",
-        "click>=8.2",
+        *EDGE["dependencies"],
+        "cftime>=1.6",
         "ctd>=1.5",
-        "dask[distributed]>=2025.1",
-        "gsw>=3.6.19",
+        "dask>=2025.1",
+        "distributed>=2025.1",
+        "flatbuffers>=24",
         "h5py>=3.10",
         "isal>=1.7",
         "jinja2>=3.1",
         "keras>=3.16,<4",
-        "lazy-loader>=0.4",
         "matplotlib>=3.9",
         "netCDF4>=1.7",
-        "numpy>=2",
         "pandas>=2.2",
         "polars>=1.20",
         "psutil>=5.9",
@@ -37,22 +42,28 @@ setup(
         "requests>=2.32",
         "rich>=13",
         "scipy>=1.13",
-        "tensorflow>=2.22,<2.23",
+        f"tensorflow{TENSORFLOW}",
         "tensorflow-model-optimization>=0.8.1",
         "tensorflow-serving-api>=2.21",
-        "tf-keras>=2.22,<2.23",
+        f"tf-keras{TENSORFLOW}",
         "threadpoolctl>=3.5",
+        "urllib3>=2",
         "xarray>=2025.8",
     ],
     extras_require={
-        "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
-        "modem": ["pyserial>=3.5"],
+        **EDGE["optional-dependencies"],
+        "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}"],
         "test": [
+            *EDGE["optional-dependencies"]["modem"],
             "build",
             "cf-xarray",
+            "griffe>=2",
             "hypothesis",
+            "import-linter>=2.18",
+            "markdown-it-py",
             "mypy",
-            "pyserial>=3.5",
+            "pillow",
+            "protobuf",
             "pytest",
             "pytest-xdist",
             "ruff",

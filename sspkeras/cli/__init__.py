@@ -1,6 +1,6 @@
 """The `sspkeras` program."""
 
-from sspkeras_edge.cli.group import Commands
+from sspkeras_edge.cli import Commands
 
 main = Commands(
     __name__,

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sspkeras_edge.cli.options import cast_defaults
+from sspkeras_edge.cli import cast_defaults
 
 
 @click.command("evaluate")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sspkeras_edge.cli.options import cast_defaults, note_unused_casts, profile_options
+from sspkeras_edge.cli import cast_defaults, note_unused_casts, profile_options
 
 
 @click.command()

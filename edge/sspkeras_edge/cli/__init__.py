@@ -1,6 +1,8 @@
 """The `sspkeras-edge` program."""
 
-from sspkeras_edge.cli.group import Commands
+from sspkeras_edge.cli.common import Commands, cast_defaults, note_unused_casts, profile_options
+
+__all__ = ["Commands", "cast_defaults", "main", "note_unused_casts", "profile_options"]
 
 main = Commands(
     __name__,

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sspkeras_edge.cli.options import cast_defaults, note_unused_casts, profile_options
+from sspkeras_edge.cli.common import cast_defaults, note_unused_casts, profile_options
 
 
 @click.command()
