@@ -23,8 +23,6 @@ setup(
     package_data={"": ["py.typed", "*.pyi", "*.yaml", "*.jinja", "data/*", "templates/*"]},
     install_requires=[
         *EDGE["dependencies"],
-        "cftime>=1.6",
-        "ctd>=1.5",
         "dask>=2025.1",
         "distributed>=2025.1",
         "flatbuffers>=24",

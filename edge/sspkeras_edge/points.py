@@ -21,7 +21,27 @@ class Points:
 
 
 def read_points(path: str | Path) -> Points:
-    """Columns `time`, `latitude` and `longitude`, in any order and among any others."""
+    """Read places and times from a CSV file.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        A table with the columns `time` (UTC), `latitude` (degrees north) and `longitude`
+        (degrees east), in any order and among any others.
+
+    Returns
+    -------
+    Points
+        One for each row. A blank or impossible value is an `InputError` that names its line.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("track.csv").write_text("Lat;Lon;Time\\n35,5 S;12,25;2026-08-01 14:30")
+    >>> points = read_points("track.csv")
+    >>> print(points.latitude[0], points.longitude[0], points.time[0])
+    -35.5 12.25 2026-08-01T14:30:00
+    """
     return points_of(Table(path))
 
 

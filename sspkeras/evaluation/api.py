@@ -20,10 +20,9 @@ from sspkeras.evaluation.scoring import scoring_depths
 from sspkeras.evaluation.tables import Position, Record
 from sspkeras.history.atlas import UNAVAILABLE, built_in_atlas
 from sspkeras.levels import model_levels
-from sspkeras.sources import Files, SurfaceArchive, open_surface, read_profiles
-from sspkeras.sources.inputs import NETCDF_ENDINGS, Source, expand, is_netcdf, label
+from sspkeras.sources import Files, SurfaceArchive, open_surface, profile_sources, read_profiles
+from sspkeras.sources.inputs import Source, is_netcdf, label
 from sspkeras.sources.netcdf.opening import opened
-from sspkeras.sources.profiles import text_casts
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position
 from sspkeras_edge.inference import Model, Stencils
@@ -60,7 +59,7 @@ def evaluate(
     if sea_level is not None:
         loaded.check_takes_sea_level()
     network = Network(loaded.run, loaded.depth, loaded.deep_depth)
-    sources = expand(profiles, (*NETCDF_ENDINGS, *text_casts.ENDINGS))
+    sources = profile_sources(profiles)
     fields = (
         open_surface(sst, "sst"),
         None if sea_level is None else open_surface(sea_level, "sea_level"),

@@ -6,18 +6,17 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from sspkeras.sources.inputs import NETCDF_ENDINGS, Files, expand, label
+from sspkeras.sources.inputs import NETCDF_ENDINGS, Files, expand, summary
 from sspkeras.sources.netcdf.opening import opened
 from sspkeras.sources.netcdf.periods import times_of
 from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
-from sspkeras.sources.profiles.samples import TEMPERATURE_RANGE, in_situ, within
 from sspkeras.sources.surface.regrid import Cells, Regridder
 from sspkeras_edge import seawater
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import GLOBE
-from sspkeras_edge.reading import downward
+from sspkeras_edge.reading import RANGES, in_situ, within
 
-_RANGES = {"temperature": TEMPERATURE_RANGE, "salinity": (0.0, 45.0)}
+_RANGES = {"temperature": RANGES["temperature"], "salinity": (0.0, 45.0)}
 _WOA_PERIOD = re.compile(r"_[ts](\d\d)[_.]")  # 00 is the year, 01-12 months, 13-16 seasons
 _ANNUAL = 0
 _LATITUDE, _LONGITUDE = np.arange(-89.5, 90), np.arange(-179.5, 180)
@@ -29,6 +28,16 @@ def read_atlas(files: Files) -> xr.Dataset:
     """In-situ `temperature` and `salinity` (month, depth, latitude, longitude) on whole degrees.
 
     Each month has its own values as deep as they go, then its season's, then the year's.
+
+    Parameters
+    ----------
+    files : path, glob, xarray.Dataset or a list of them
+        Temperature and salinity, laid out like the World Ocean Atlas.
+
+    Returns
+    -------
+    xarray.Dataset
+        Celsius and practical salinity, at depths in metres.
     """
     sources = expand(files, NETCDF_ENDINGS)
     fields: dict[str, dict[int, _Field]] = {quantity: {} for quantity in _RANGES}
@@ -44,7 +53,7 @@ def read_atlas(files: Files) -> xr.Dataset:
             if "temperature" in measures:
                 temperature_kind = measures["temperature"].kind
 
-    place = label(sources[0]) + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
+    place = summary(sources)
     depth = np.unique(np.concatenate([d for by in fields.values() for d, _ in by.values()]))
     months = {q: _twelve_months(by, depth, f"{place}: no {q}") for q, by in fields.items()}
     where = {"latitude": _LATITUDE[:, None], "longitude": _LONGITUDE}
@@ -65,7 +74,7 @@ def _read(contents: Contents, quantity: str, measure: Measure) -> dict[int, _Fie
     axes = (*vertical.variable.dims, *north.dims, *east.dims)
     if not len(axes) == len(set(axes)) == 3:
         raise Unsuitable(contents.source, "no grid of depth by latitude by longitude")
-    depth = downward(vertical.read().values).astype(float)
+    depth = vertical.read().values.astype(float)
     if vertical.kind == "pressure":
         depth = seawater.depth_at(pressure=depth, latitude=30)  # within 0.4% at any latitude
     regridder = Regridder(north.values, east.values, Cells.covering(GLOBE))

@@ -5,15 +5,17 @@ import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
 from sspkeras_edge.errors import InputError
 
 Source = Path | xr.Dataset
 Files = str | Path | xr.Dataset | xr.DataArray | Sequence[str | Path | xr.Dataset | xr.DataArray]
+TimeSpan = tuple[np.datetime64, np.datetime64]  # up to the second, which is left out
 
 NETCDF_ENDINGS = (".nc", ".nc4", ".cdf", ".netcdf")
-CSV_ENDINGS = (".csv", ".tsv")
+BATCH_SAMPLES = 500_000
 _NETCDF_SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 _NAMED_WARNINGS = 5
 
@@ -59,6 +61,11 @@ def label(source: Source) -> str:
     if isinstance(source, Path):
         return str(source)
     return source.encoding.get("source", "the dataset")
+
+
+def summary(sources: Sequence[Source]) -> str:
+    """What messages call several sources."""
+    return label(sources[0]) + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
 
 
 def is_netcdf(source: Source) -> bool:

@@ -67,6 +67,29 @@ def test_every_layout_gives_the_same_profiles_in_order(tmp_path, layout):
         assert not profiles.gridded.any()
 
 
+def test_a_glider_in_arrays_keeps_each_samples_time_and_water():
+    data = orthogonal()
+    data["time"] = data.time + xr.DataArray(np.arange(len(LEVELS)), dims="z").astype("m8[s]")
+    cast = read_casts(data)[1]
+    assert (cast.sample_time == TIME[1] + np.arange(len(LEVELS))).all()
+    assert (cast.platform, cast.sample_latitude) == ("b", None)
+    np.testing.assert_allclose(cast.temperature, temperature(LEVELS, NORTH[1], EAST[1]))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_unwritten_time_refuses_only_its_own_profile():
+    days = np.array([8, -2147483647, 4], "i4")
+    data = described(orthogonal().assign(time=("profile", days)), time="Days since 2020-1-1")
+    profiles = read_profiles(data, depth=DEPTH)
+    assert (list(profiles.time.values), profiles.rejected) == (list(TIME[::2]), {"no time": 1})
+
+
+def test_argo_rows_of_several_floats_may_be_interleaved():
+    profiles = read_profiles(argo_rows(FLOATS).sortby("pres"), depth=DEPTH).sortby("platform")
+    assert list(profiles.platform.values) == ["7", "8", "9"]
+    np.testing.assert_allclose(profiles.sound_speed, TRUTH, atol=0.1)
+
+
 def test_a_lone_cast_takes_the_position_and_time_given():
     cast = orthogonal().isel(profile=0)
     for lacking, reason in ((["lat", "lon"], "no position"), (["time"], "no time")):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from made_up_sea import described, saved, sst, sst_field
 from sspkeras.sources import open_surface
-from sspkeras.sources.surface import files as surface_files
+from sspkeras.sources.surface import gridded
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import GLOBE, Box
 
@@ -105,7 +105,7 @@ def test_xarray_objects_and_csv_grids_are_read_alike(tmp_path):
 
 
 def test_a_cell_is_the_mean_of_its_possible_values_read_in_any_bands(monkeypatch):
-    monkeypatch.setattr(surface_files, "_READ_VALUES", 70)
+    monkeypatch.setattr(gridded, "_READ_VALUES", 70)
     field = sst_field()
     field.sst[0, 8:12, 12:16] = np.array([np.nan, 99, 4, 8])
     values = open_surface(field, "sst").grid(BOX).values[0]

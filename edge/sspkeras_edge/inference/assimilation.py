@@ -10,8 +10,7 @@ from typing import Self
 import numpy as np
 
 from sspkeras_edge.geo import EARTH_RADIUS_KM
-from sspkeras_edge.reading import Cast
-from sspkeras_edge.reading.quality import clean_samples
+from sspkeras_edge.reading import Cast, clean_samples
 from sspkeras_edge.times import DAY
 
 INSTRUMENT_ERROR = 0.05  # m/s

@@ -1,4 +1,7 @@
-"""Measurements and tables in text files, as instruments and people write them."""
+"""Measured water, and the text files that instruments and people keep it in.
+
+Every reader gives `Measurements`. They are then `placed`, and `checked` adds the sound speed.
+"""
 
 import lazy_loader
 

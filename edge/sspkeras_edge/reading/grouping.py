@@ -1,11 +1,11 @@
-"""Which rows of a table make up one cast."""
+"""Which rows of samples make up one cast."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from sspkeras_edge.geo import distance_km, wrap_longitude
+from sspkeras_edge.reading.measurements import Measurements
 
 # Rows farther apart than this are not from one dive.
 PAUSE_SECONDS, LEAP_KM = 1800, 2.0
@@ -14,41 +14,38 @@ LONGEST_SECONDS, LONGEST_KM = 3 * 3600, 5.0
 _RESTART_METRES = 5.0
 
 
-@dataclass(frozen=True)
-class Groups:
-    """`order` lists the rows cast by cast; `starts` and `cast` refer to that list.
-
-    A cast has the mean position of its rows, and the time of the last, so that none of it is
-    used before it was measured.
-    """
-
-    order: np.ndarray
-    starts: np.ndarray
-    cast: np.ndarray
-    latitude: np.ndarray
-    longitude: np.ndarray
-    time: np.ndarray
-
-
-def downward(depth: np.ndarray) -> np.ndarray:
-    """Depths, from either depths or heights that are negative under water."""
-    mostly_negative = np.count_nonzero((depth < -2) & (depth > -12_000)) > np.sum(depth > 2)
-    return -depth if mostly_negative else depth
-
-
 def group_rows(
-    time: np.ndarray,
-    latitude: np.ndarray,
-    longitude: np.ndarray,
-    depth: np.ndarray,
-    names: Sequence[np.ndarray] = (),
-) -> Groups:
+    source: str, format: str, columns: dict[str, np.ndarray], names: Sequence[np.ndarray]
+) -> Measurements:
     """Rows with one time and position are a cast, and so is a dive along which both creep.
 
-    Rows that differ in any of `names` (platform, station) are never in the same cast.
+    Rows that differ in any of `names`, the platform and then such as the station, are never in the
+    same cast. A cast has the mean position of its rows, and the time of the last, so that none of
+    it is used before it was measured.
     """
+    latitude, longitude = columns["sample_latitude"], columns["sample_longitude"]
+    time, depth = columns["sample_time"], columns["depth" if "depth" in columns else "pressure"]
+    order, cast = _in_file_order(*_tracks(latitude, longitude, time, depth, names))
+    size = np.bincount(cast)
+    last = np.cumsum(size) - 1
+    heads = order[last - size + 1]
+    northward = np.bincount(cast, latitude[order] - latitude[heads][cast]) / size
+    eastward = np.bincount(cast, wrap_longitude(longitude[order] - longitude[heads][cast])) / size
+    place = latitude[heads] + northward, longitude[heads] + eastward, time[order[last]]
+    columns = {name: column[order] for name, column in columns.items()}
+    return Measurements(source, format, *place, cast, columns, names[0][heads])
+
+
+def _tracks(
+    latitude: np.ndarray,
+    longitude: np.ndarray,
+    time: np.ndarray,
+    depth: np.ndarray,
+    names: Sequence[np.ndarray],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows by name and time, and the number of each one's track, counted from 1."""
     seconds = time.astype("datetime64[s]").astype(np.int64)
-    owner = _first_alike([np.zeros(len(time)), *names])
+    owner = _first_alike(names)
     stop = _first_alike([owner, seconds, np.nan_to_num(latitude), np.nan_to_num(longitude)])
     order = np.lexsort((stop, seconds, owner))
     first = np.flatnonzero(np.diff(stop[order], prepend=-1))
@@ -63,9 +60,7 @@ def group_rows(
     begins[1:] = (np.diff(owner[heads]) != 0) | (np.diff(moment) > PAUSE_SECONDS)
     begins[1:] |= (travel > LEAP_KM) | restarts
     _cut_long_tracks(begins, moment, north, east)
-
-    track = np.repeat(np.cumsum(begins), np.diff(first, append=len(order)))
-    return _in_file_order(order, track, time, latitude, longitude)
+    return order, np.repeat(np.cumsum(begins), np.diff(first, append=len(order)))
 
 
 def _first_alike(columns: Sequence[np.ndarray]) -> np.ndarray:
@@ -97,22 +92,9 @@ def _cut_long_tracks(
             start = start + far[0] if far.size else stop
 
 
-def _in_file_order(
-    order: np.ndarray,
-    track: np.ndarray,
-    time: np.ndarray,
-    latitude: np.ndarray,
-    longitude: np.ndarray,
-) -> Groups:
+def _in_file_order(order: np.ndarray, track: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows cast by cast, with the casts as the file opens them, and each row's cast."""
     starts = np.flatnonzero(np.diff(track, prepend=0))
     opening = np.minimum.reduceat(order, starts)[track - 1]
     resorted = np.argsort(opening, kind="stable")
-    order = order[resorted]
-    new = np.diff(opening[resorted], prepend=-1) != 0
-    starts, cast = np.flatnonzero(new), np.cumsum(new) - 1
-    size = np.diff(starts, append=len(order))
-    north, east = latitude[order], longitude[order]
-    northward = np.bincount(cast, north - north[starts][cast]) / size
-    eastward = np.bincount(cast, wrap_longitude(east - east[starts][cast])) / size
-    last = time[order[starts + size - 1]]
-    return Groups(order, starts, cast, north[starts] + northward, east[starts] + eastward, last)
+    return order[resorted], np.cumsum(np.diff(opening[resorted], prepend=-1) != 0) - 1

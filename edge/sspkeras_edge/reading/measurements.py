@@ -1,16 +1,187 @@
-"""Measured water."""
+"""Measured water: many casts in columns, as every reader gives them, and one cast on its own."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+
+from sspkeras_edge.geo import Position, check_position, wrap_longitude
+from sspkeras_edge.times import Time, parse_time
+
+NO_TIME = np.datetime64("NaT", "s")
+NOT_MEASURED = "an estimate, not a measured cast"
+
+_OF_CAST = {"sample_latitude": "latitude", "sample_longitude": "longitude", "sample_time": "time"}
+_OF_SAMPLE = ("depth", "sound_speed", "temperature", "salinity", *_OF_CAST)
 
 
 @dataclass(frozen=True)
 class Cast:
-    """Measured sound speed (m/s) at depths (m), in the order sampled. One sample is enough."""
+    """Sound speed measured at depths, in the order sampled. One sample is enough.
+
+    Parameters
+    ----------
+    latitude, longitude : float
+        Degrees north and east. A dive has the mean position of its samples.
+    time : numpy.datetime64
+        UTC. A dive has the time of its last sample.
+    depth : numpy.ndarray
+        Metres below the surface, one for each sample.
+    sound_speed : numpy.ndarray
+        m/s, one for each sample.
+    temperature, salinity : numpy.ndarray, optional
+        In-situ Celsius and practical salinity, one for each sample; NaN where not measured.
+    sample_latitude, sample_longitude, sample_time : numpy.ndarray, optional
+        Each sample's own degrees north, degrees east and UTC. Without them, those of the cast.
+    platform : str, optional
+        The name of the float, vehicle or ship.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sspkeras_edge import Cast, Estimator
+    >>> noon = np.datetime64("2026-08-01T12:00:00")
+    >>> cast = Cast(24.5, 162.5, noon, np.array([5.0, 50.0]), np.array([1543.0, 1535.0]))
+    >>> round(Estimator().estimate(24.5, 162.5, noon, casts=[cast]).speed_at(50))
+    1535
+    """
 
     latitude: float
     longitude: float
     time: np.datetime64
     depth: np.ndarray
     sound_speed: np.ndarray
+    temperature: np.ndarray | None = None
+    salinity: np.ndarray | None = None
+    sample_latitude: np.ndarray | None = None
+    sample_longitude: np.ndarray | None = None
+    sample_time: np.ndarray | None = None
+    platform: str = ""
+
+
+@dataclass
+class Measurements:
+    """Casts with their samples laid end to end. `measurements["depth"]` is one column of them.
+
+    Attributes
+    ----------
+    source, format : str
+        Where they came from, and its layout: "CSV", "Sea-Bird", "grid" and so on.
+    latitude, longitude, time : numpy.ndarray
+        One for each cast: degrees north and east, and UTC in seconds; NaN or NaT if unknown.
+    cast : numpy.ndarray
+        The number of each sample's cast, rising.
+    columns : dict
+        One value for each sample, under the names and in the units of `Cast`. Only what the
+        source has is held, so a grid's millions of samples need no place or time of their own.
+        A reader may give `pressure` (dbar), `potential_temperature`, `conservative_temperature`
+        or `absolute_salinity` instead, which `with_sound_speed` converts, and the file's `line`.
+    platform, refusal : numpy.ndarray
+        Each cast's platform, and its reason to be left out; "" for none. One text serves for all.
+    chosen_levels : bool
+        Whether wide spacing between samples is by design, and so no gap.
+    """
+
+    source: str
+    format: str
+    latitude: np.ndarray
+    longitude: np.ndarray
+    time: np.ndarray
+    cast: np.ndarray
+    columns: dict[str, np.ndarray]
+    platform: Any = ""
+    refusal: Any = ""
+    chosen_levels: bool = False
+
+    def __post_init__(self) -> None:
+        self.time = np.asarray(self.time, "datetime64[s]")
+        self.platform = np.broadcast_to(self.platform, self.time.shape)
+        self.refusal = np.full(self.time.shape, self.refusal, object)
+
+    @classmethod
+    def of(cls, casts: Sequence[Cast]) -> Self:
+        """The way back from `casts`."""
+        north, east, when = (np.array([getattr(c, k) for c in casts]) for k in _OF_CAST.values())
+        columns = {
+            name: np.concatenate([_column_of(cast, name) for cast in casts])
+            for name in _OF_SAMPLE
+            if any(getattr(cast, name) is not None for cast in casts)
+        }
+        number = np.repeat(np.arange(len(casts)), [len(cast.depth) for cast in casts])
+        platform = np.array([cast.platform for cast in casts], str)
+        return cls("the casts", "Cast", north, east, when, number, columns, platform)
+
+    def casts(self) -> list[Cast]:
+        """Those not refused, each with its samples that have both a depth and a sound speed."""
+        known = np.isfinite(self["depth"] + self["sound_speed"]) & (self.refusal == "")[self.cast]
+        columns = {name: self[name][known] for name in _OF_SAMPLE if name in self.columns}
+        if "sample_longitude" in columns:
+            columns["sample_longitude"] = wrap_longitude(columns["sample_longitude"])
+        edges = self.cast[known].searchsorted(np.arange(len(self.time) + 1))
+        return [
+            Cast(
+                float(self.latitude[n]),
+                float(wrap_longitude(self.longitude[n])),
+                self.time[n],
+                platform=str(self.platform[n]),
+                **{name: column[edges[n] : edges[n + 1]] for name, column in columns.items()},
+            )
+            for n in np.flatnonzero(np.diff(edges))
+        ]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """NaN where not measured. A sample with no place or time of its own has its cast's."""
+        own = self.columns.get(name)
+        if name not in _OF_CAST:
+            return np.broadcast_to(np.nan, self.cast.shape) if own is None else own
+        of_cast = getattr(self, _OF_CAST[name])[self.cast]
+        return of_cast if own is None else np.where(np.isnan(own), of_cast, own)
+
+    def kind_of(self, quantity: str) -> str:
+        """The name under which a quantity is held, such as `potential_temperature`."""
+        return next((name for name in self.columns if name.endswith(quantity)), quantity)
+
+    def keeping(self, samples: np.ndarray) -> Self:
+        """The marked samples. Every cast keeps its number."""
+        columns = {name: column[samples] for name, column in self.columns.items()}
+        return replace(self, cast=self.cast[samples], columns=columns)
+
+    def count(self, samples: np.ndarray) -> np.ndarray:
+        """How many of the marked samples each cast has."""
+        return np.bincount(self.cast[samples], minlength=len(self.time))
+
+    def refuse(self, casts: np.ndarray, reason: str) -> None:
+        """Give a reason to those of the marked casts that have none yet."""
+        if casts.any():
+            self.refusal[casts & (self.refusal == "")] = reason
+
+    def rejected(self) -> Counter[str]:
+        return Counter(self.refusal[self.refusal != ""])
+
+    def on_earth(self) -> np.ndarray:
+        """Which casts have a position."""
+        return (abs(self.latitude) <= 90) & (self.longitude >= -360) & (self.longitude <= 720)
+
+    def placed(self, position: Position | None, time: Time | None) -> Self:
+        """`position` and `time` serve casts that have none. Any still without are refused."""
+        placed = replace(self)
+        if position is not None:
+            check_position(*position)
+            lost = np.isnan(self.latitude + self.longitude)
+            placed.latitude = np.where(lost, position[0], self.latitude)
+            placed.longitude = np.where(lost, position[1], self.longitude)
+        if time is not None:
+            placed.time = np.where(np.isnat(self.time), parse_time(time), self.time)
+        placed.refuse(~placed.on_earth(), "no position")
+        placed.refuse(np.isnat(placed.time), "no time")
+        return placed
+
+
+def _column_of(cast: Cast, name: str) -> np.ndarray:
+    values = getattr(cast, name)
+    if values is None:
+        values = getattr(cast, _OF_CAST[name]) if name in _OF_CAST else np.nan
+    dtype = "datetime64[s]" if name == "sample_time" else float
+    return np.broadcast_to(np.asarray(values, dtype), len(cast.depth))

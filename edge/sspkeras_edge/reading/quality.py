@@ -1,10 +1,20 @@
-"""Taking out of a cast what is not the sea: readings in air, dropouts and spikes."""
+"""Taking out of a cast what is not the sea: impossible values, air, the soak and spikes."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from sspkeras_edge.profile import SPEED_RANGE
-from sspkeras_edge.reading.measurements import Cast
+from sspkeras_edge.reading.measurements import Cast, Measurements
 
+RANGES = {
+    "depth": (0.0, 11_300.0),  # Kongsberg's files are padded to 12,000 m
+    "pressure": (0.0, 11_300.0),
+    "temperature": (-2.5, 40.0),
+    "salinity": (2.0, 42.0),  # a conductivity cell in air reads about 0
+    "sound_speed": SPEED_RANGE,
+}
+SOAK_DBAR, SOAK_SCANS = 10, 20
 SPIKE = 1.5  # m/s from the neighbours' median, beyond what the local gradient explains
 # m/s for each metre to the next sample: water turns gently, but a cast may end in a thermocline.
 GENTLE, STEEP = 0.2, 1.0
@@ -12,10 +22,63 @@ SPLASH_DEPTH, SPLASH = 1.0, 10.0  # a reading this shallow (m), this far (m/s) f
 _WINDOW = np.arange(-2, 3)
 
 
+def within(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    return (values >= limits[0]) & (values <= limits[1])
+
+
+def only_possible(values: np.ndarray, quantity: str) -> np.ndarray:
+    """A copy in double precision, NaN outside the quantity's range."""
+    return np.where(within(values, RANGES[quantity]), values.astype(float), np.nan)
+
+
+def in_air(salinity: np.ndarray) -> np.ndarray:
+    return salinity < RANGES["salinity"][0]
+
+
+def within_ranges(measurements: Measurements) -> Measurements:
+    """NaN for impossible readings. A cast left with no way to a sound speed is refused."""
+    result = replace(measurements, columns=dict(measurements.columns))
+    columns = result.columns
+
+    def lacking(values: np.ndarray) -> np.ndarray:
+        return result.count(np.isfinite(values)) == 0
+
+    for quantity in ("depth", "pressure", "temperature", "salinity"):
+        if (kind := result.kind_of(quantity)) in columns:
+            columns[kind] = only_possible(columns[kind], quantity)
+    vertical = result["depth" if "depth" in columns else "pressure"]
+    result.refuse(lacking(vertical), "no depth or pressure")
+    kinds = {quantity: result.kind_of(quantity) for quantity in ("temperature", "salinity")}
+    unmeasured = lacking(result["sound_speed"])
+    if "sound_speed" in columns:
+        dry = in_air(measurements[kinds["salinity"]])
+        columns["sound_speed"] = np.where(dry, np.nan, columns["sound_speed"])
+        if not columns.keys() >= set(kinds.values()):
+            result.refuse(unmeasured, "no sound speed")
+    for quantity, kind in kinds.items():
+        if (unusable := unmeasured & lacking(result[kind])).any():
+            result.refuse(unusable & lacking(measurements[kind]), f"no {quantity}")
+            result.refuse(unusable, f"{quantity} out of range")
+    return result
+
+
+def downcast(pressure: np.ndarray) -> np.ndarray:
+    """The scans of the last descent to the deepest point; of the ascent if that is all there is."""
+    scans = np.arange(len(pressure))
+    deepest = int(pressure.argmax())
+    descended = np.ptp(pressure[: deepest + 1]) >= np.ptp(pressure) / 2
+    scans = scans[: deepest + 1] if descended else scans[deepest:][::-1]
+    shallowest_later = np.minimum.accumulate(pressure[scans][::-1])[::-1]
+    scans = scans[np.diff(shallowest_later, append=np.inf) > 0]
+    # What comes before a long wait near the surface was logged as the sensors went in.
+    waits = np.abs(np.diff(scans)) * (pressure[scans[1:]] < min(SOAK_DBAR, pressure[deepest] / 2))
+    return scans[waits.argmax() + 1 :] if waits.size and waits.max() > SOAK_SCANS else scans
+
+
 def clean_samples(cast: Cast) -> tuple[np.ndarray, np.ndarray]:
     """Depths, strictly rising, and their sound speeds. Both may be empty."""
     depth, speed = np.asarray(cast.depth, float), np.asarray(cast.sound_speed, float)
-    kept = (depth >= 0) & (depth < 12000) & (speed >= SPEED_RANGE[0]) & (speed <= SPEED_RANGE[1])
+    kept = within(depth, RANGES["depth"]) & within(speed, RANGES["sound_speed"])
     depth, speed = depth[kept], speed[kept]
     if len(depth) > 1 and depth[depth.argmin()] < SPLASH_DEPTH:
         below = speed[(depth >= SPLASH_DEPTH) & (depth <= 10)]

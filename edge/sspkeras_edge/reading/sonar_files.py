@@ -1,69 +1,70 @@
 """Sound speed files of survey software: Kongsberg .asvp, CARIS .svp, Hypack .vel, MB-System."""
 
 import re
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
-from sspkeras_edge.errors import InputError
+from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import check_position
 from sspkeras_edge.profile import MARK
+from sspkeras_edge.reading.measurements import NO_TIME, NOT_MEASURED, Measurements
 from sspkeras_edge.reading.parsing import parse_degrees, parse_number
+from sspkeras_edge.reading.quantities import FOOT
 
-ENDINGS = (".asvp", ".svp", ".vel", ".mbsvp")
-NOT_MEASURED = "an estimate, not a measured cast"
-_HEADER = re.compile(r"\s*(\( *SoundVelocity|Section\b|FTP NEW|\[SVP_VERSION|## *MB-SVP)", re.I)
-_BELOW_ANY_SEABED = 11_100  # metres: Kongsberg's files are padded to 12,000
-_FEET_ABOVE, _FOOT = 4000, 0.3048
+SONAR_HEADER = re.compile(
+    r"\s*(\( *SoundVelocity|Section\b|FTP NEW|\[SVP_VERSION|## *MB-SVP)", re.I
+)
+_FEET_ABOVE = 4000  # a sound speed; Hypack follows the survey's units
 
-
-@dataclass
-class Section:
-    """One profile. Its position is NaN and its time NaT where the file doesn't give them."""
-
-    latitude: float = np.nan
-    longitude: float = np.nan
-    time: np.datetime64 = field(default_factory=lambda: np.datetime64("NaT", "s"))
-    estimated: bool = False
-    rows: list[tuple[float, float]] = field(default_factory=list)
-
-    def depth_and_speed(self) -> np.ndarray:
-        rows = np.array(self.rows)
-        if np.median(rows[:, 1]) > _FEET_ABOVE:  # Hypack follows the survey's units
-            rows *= _FOOT
-        return rows[rows[:, 0] < _BELOW_ANY_SEABED]
+_Place = tuple[float, float, np.datetime64]
 
 
-def is_sonar_file(path: Path, content: str) -> bool:
-    return path.suffix.lower() in ENDINGS or _HEADER.match(content) is not None
+def read_sonar_file(path: Path, content: str) -> Measurements:
+    places, rows = _sections(path, content)
+    sections = [np.array(section) for section in rows]
+    for section in sections:
+        if np.median(section[:, 1]) > _FEET_ABOVE:
+            section *= FOOT
+    latitude, longitude, time = map(np.array, zip(*places, strict=True))
+    cast = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    columns = dict(zip(("depth", "sound_speed"), np.concatenate(sections).T, strict=True))
+    return Measurements(
+        str(path), "sonar", latitude, longitude, time, cast, columns, chosen_levels=True
+    )
 
 
-def read_sections(path: Path, content: str) -> list[Section]:
-    sections, name_follows = [Section()], False
+def _sections(path: Path, content: str) -> tuple[list[_Place], list[list]]:
+    """Each measured profile's place, NaN and NaT where the file has none, and its rows."""
+    places: list[_Place] = [(np.nan, np.nan, NO_TIME)]
+    rows: dict[int, list] = {}
+    estimated, name_follows = set(), False
     for number, line in enumerate(content.splitlines(), 1):
         words = line.replace("(", " ").replace(")", " ").split()
         if not words:
             continue
         try:
-            if _HEADER.match(line):
-                sections.append(_header(words))
+            if is_header := SONAR_HEADER.match(line):
+                places.append(_place(words))
             elif not (name_follows or words[0].startswith("#")):
                 depth, speed = (words if len(words) > 1 else re.split("[,;]", words[0]))[:2]
-                sections[-1].rows.append((parse_number(depth.rstrip(",")), parse_number(speed)))
-            name_follows = words[0].startswith("[")
-            sections[-1].estimated |= MARK in line.lower().replace("_", " ")
+                row = parse_number(depth.rstrip(",")), parse_number(speed)
+                rows.setdefault(len(places) - 1, []).append(row)
         except ValueError as error:
-            what = "a header we can read" if _HEADER.match(line) else "a depth and a sound speed"
-            cause = (
-                error if isinstance(error, InputError) else f"{line.strip()[:60]!r} is not {what}"
-            )
+            what = "a header we can read" if is_header else "a depth and a sound speed"
+            cause = f"{line.strip()[:60]!r} is not {what}"
+            cause = str(error) if isinstance(error, InputError) else cause
             raise InputError(f"{path}, line {number}: {cause}") from None
-    return [section for section in sections if section.rows]
+        name_follows = words[0].startswith("[")
+        if MARK in line.lower().replace("_", " "):
+            estimated.add(len(places) - 1)
+    if not (measured := [n for n in rows if n not in estimated]):
+        raise Unsuitable(path, NOT_MEASURED if rows else "no samples")
+    return [places[n] for n in measured], [rows[n] for n in measured]
 
 
-def _header(words: list[str]) -> Section:
+def _place(words: list[str]) -> _Place:
     kind, position, moment = words[0].lower(), [], None
     if kind == "soundvelocity":
         stamp, *position = words[3:6]
@@ -78,8 +79,8 @@ def _header(words: list[str]) -> Section:
     elif kind == "##":
         moment = datetime.strptime(f"{words[2]} {words[3][:8]}", "%Y/%m/%d %H:%M:%S")
         position = words[4:6][::-1]
-    section = Section(time=np.datetime64(moment or "NaT", "s"))
+    latitude = longitude = np.nan
     if len(position) == 2:
-        section.latitude, section.longitude = map(parse_degrees, position, ("NS", "EW"))
-        check_position(section.latitude, section.longitude)
-    return section
+        latitude, longitude = map(parse_degrees, position, ("NS", "EW"))
+        check_position(latitude, longitude)
+    return latitude, longitude, np.datetime64(moment or "NaT", "s")

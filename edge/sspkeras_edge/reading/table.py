@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 from sspkeras_edge.errors import InputError, Unsuitable
-from sspkeras_edge.reading.columns import Header, find_header
 from sspkeras_edge.reading.parsing import (
     Misspelt,
     decimal_marks,
@@ -21,10 +21,13 @@ from sspkeras_edge.reading.parsing import (
     parse_number,
     parse_times,
 )
-from sspkeras_edge.reading.units import plain, to_standard
+from sspkeras_edge.reading.quantities import meaning, plain, table_headings, to_standard
 
 MOST_BYTES = 500_000_000
+CSV_ENDINGS = (".csv", ".tsv")
 
+_DELIMITERS = ",;\t| "
+_HEADER_WITHIN = 200  # lines
 _HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
 _LARGE = ("depth", "pressure", "sound_speed")  # may be written with a thousands separator
 _NUMERIC = (*_HEMISPHERES, *_LARGE, "temperature", "salinity", "sst", "sea_level")
@@ -51,7 +54,7 @@ class Table:
         self.path = Path(path)
         content = read_text(self.path) if content is None else content
         try:
-            if (header := find_header(content, named or {})) is None:
+            if (header := _find_headings(content, named or {})) is None:
                 advice = "its columns need names, such as time,latitude,longitude"
                 raise Unsuitable(path, "no header row", advice)
             lines, numbers, separator = _rows_under(header, content)
@@ -69,7 +72,7 @@ class Table:
         self._keep_data(lines, numbers, separator)
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return len(self.lines)
 
     def __contains__(self, quantity: str) -> bool:
         return quantity in self._columns or (quantity == "time" and "date" in self._columns)
@@ -77,7 +80,7 @@ class Table:
     def require(self, *quantities: str) -> None:
         if missing := [quantity for quantity in quantities if quantity not in self]:
             raise self.lacks(" or ".join(missing))
-        if not self._lines:
+        if not self.lines:
             raise Unsuitable(self.path, "no rows under the header")
 
     def lacks(self, what: str) -> Unsuitable:
@@ -132,16 +135,13 @@ class Table:
         with self._blaming(column, cells):
             return parse_times(cells)
 
-    def line(self, row: int) -> int:
-        return self._lines[row]
-
     def fault(self, row: int, column: str | int, problem: str, cell: str = "") -> InputError:
         """The error for one cell, with its line."""
         name = column if isinstance(column, str) else self.headings[column]
         known = column != "time" or column in self._columns
         cell = (cell or self.cells(column if known else "date")[row]).strip()
         what = f"{name} {cell[:40]!r}" if cell else name
-        return InputError(f"{self.path}, line {self._lines[row]}: {what} {problem}")
+        return InputError(f"{self.path}, line {self.lines[row]}: {what} {problem}")
 
     @contextmanager
     def _blaming(self, column: str | int, cells: list[str]) -> Iterator[None]:
@@ -170,7 +170,7 @@ class Table:
     def _keep_data(self, lines: list[str], numbers: Sequence[int], separator: str) -> None:
         """Leave out blank rows, comments, a row of units and repeats of the header."""
         width, kept = len(self.headings), []
-        self._lines: list[int] = []
+        self.lines: list[int] = []  # each row's number in the file
         self._overfull = ""  # told later, since a file of another kind should be told just that
         for line, number in zip(lines, numbers, strict=True):
             if line.count(separator) != width - 1 or line[:1] not in _DIGITS:
@@ -184,7 +184,7 @@ class Table:
                     )
                 line = separator.join((row + [""] * width)[:width])
             kept.append(line)
-            self._lines.append(number)
+            self.lines.append(number)
         # One flat list: a list a row would keep the garbage collector busy for most of the time.
         self._cells = separator.join(kept).split(separator) if kept else []
 
@@ -192,7 +192,7 @@ class Table:
         cells = [cell.strip(" \t\x1a\xa0\ufeff") for cell in row]
         if not any(cells) or cells == self.headings or re.match("#(?![A-Z/]+!?$)", cells[0]):
             return True
-        if self._lines or len(cells) < len(self._columns):
+        if self.lines or len(cells) < len(self._columns):
             return False
         units = {q: cells[n].strip("()[]") for q, n in self._columns.items() if n < len(cells)}
         numeric = [unit for quantity, unit in units.items() if quantity in _NUMERIC]
@@ -202,7 +202,36 @@ class Table:
         return False
 
 
-def _rows_under(header: Header, content: str) -> tuple[list[str], Sequence[int], str]:
+@dataclass(frozen=True)
+class _HeadingRow:
+    """`meanings` holds each heading's quantity and unit, "" where it has none that we know."""
+
+    line: int
+    delimiter: str
+    headings: list[str]
+    meanings: list[tuple[str, str]]
+
+    def fit(self) -> tuple[int, int]:
+        """More known columns fit better, and then fewer unknown ones: a title has many."""
+        known = len({quantity for quantity, _ in self.meanings} - {""})
+        return known, known - sum(map(bool, self.headings))
+
+
+def _find_headings(content: str, named: Mapping[str, str]) -> _HeadingRow | None:
+    """The line and the delimiter that fit best. `named` maps quantities to further headings."""
+    known, options = table_headings(named), []
+    for number, line in enumerate(islice(io.StringIO(content), _HEADER_WITHIN), 1):
+        for delimiter in _DELIMITERS if re.search("[a-z]{2}", line, re.I) else "":
+            words = line.strip("#% \n") if delimiter == " " else line.rstrip("\n")
+            cells = next(csv.reader([words], delimiter=delimiter, skipinitialspace=True))
+            headings = [cell.strip(" \t#%\ufeff") for cell in cells]
+            meanings = [meaning(heading, known) for heading in headings]
+            options.append(_HeadingRow(number, delimiter, headings, meanings))
+    best = max(options, key=_HeadingRow.fit, default=None)
+    return best if best and best.fit()[0] else None
+
+
+def _rows_under(header: _HeadingRow, content: str) -> tuple[list[str], Sequence[int], str]:
     """The rows with quoting undone, their line numbers, and their separator."""
     delimiter = header.delimiter
     if '"' not in content and delimiter != " ":

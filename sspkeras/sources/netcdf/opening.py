@@ -1,6 +1,7 @@
 """Opening NetCDF lazily, and unpacking only the values that are read."""
 
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
@@ -14,7 +15,7 @@ from sspkeras.sources.inputs import Source
 from sspkeras_edge.errors import InputError
 
 _LIBRARY_LOCK = threading.RLock()  # the NetCDF library isn't thread-safe, even for opening
-_PACKING = (("scale_factor", 1), ("add_offset", 0))
+_PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned")
 _LAZY_AND_RAW: dict = {
     "engine": "netcdf4",
     "lock": _LIBRARY_LOCK,
@@ -22,6 +23,8 @@ _LAZY_AND_RAW: dict = {
     "cache": False,
     "create_default_indexes": False,
 }
+# xarray remarks on providers' habits, such as two fill values, about which users can do nothing.
+warnings.filterwarnings("ignore", "variable 'sspkeras'", xr.SerializationWarning)
 
 
 @contextmanager
@@ -76,27 +79,33 @@ def _attribute_bytes(attributes: dict) -> int:
     return 12 * len(attributes) + sum(size + -size % 4 for size in sizes)
 
 
+def runs(indices: np.ndarray) -> Iterator[slice]:
+    """Rising indices as slices, which files read far faster than lists."""
+    for run in np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1):
+        yield slice(int(run[0]), int(run[-1]) + 1)
+
+
 def numbers(variable: xr.Variable) -> np.ndarray:
-    """Unpacked floats, NaN where missing. xarray's own decoding takes five times as long."""
-    stored, said = variable.values, variable.attrs
-    scale, offset = (np.ravel(said.get(key, np.float32(plain)))[0] for key, plain in _PACKING)
-    packed = stored.view(f"u{stored.itemsize}") if said.get("_Unsigned") == "true" else stored
-    values = packed.astype(np.result_type(np.float32, packed, scale, offset))
-    if scale != 1:
-        values *= scale
-    if offset:
-        values += offset
-    for key in ("_FillValue", "missing_value"):
-        for fill in np.ravel(said.get(key, [])):
-            np.putmask(values, stored == fill, np.nan)
-    return values
+    """Unpacked floats, NaN where missing."""
+    packing = {key: variable.attrs[key] for key in _PACKING if key in variable.attrs}
+    stored = xr.Variable(variable.dims, variable.values, packing)
+    values = xr.conventions.decode_cf_variable("sspkeras", stored, concat_characters=False).values
+    return values.astype(np.result_type(np.float32, values), copy=False)
+
+
+def dates(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
+    """CF times as datetime64 or, where only it can hold them, as cftime's objects."""
+    stored = xr.Variable("time", values, {"units": units, "calendar": calendar})
+    # The filter belongs to the whole process, so one thread at a time may change it.
+    with _LIBRARY_LOCK, warnings.catch_warnings(action="ignore"):
+        return xr.coders.CFDatetimeCoder(time_unit="us").decode(stored).values
 
 
 def inflated_chunk(path: Path, name: str, origin: tuple[int, ...]) -> np.ndarray | None:
     """The packed values of the deflated chunk at `origin`, or None if it isn't stored that way.
 
-    Inflating is most of the cost of a global day. The NetCDF library is slower at it, and runs in
-    one thread at a time.
+    The NetCDF library inflates slowly and in one thread at a time: with it, matching 60 global
+    days in benchmarks/matching.py takes a fifth longer on two cores.
     """
     import h5py
 

@@ -4,24 +4,23 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import cftime
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sspkeras.sources.netcdf.opening import numbers, text
+from sspkeras.sources.netcdf.opening import dates, numbers, text
 from sspkeras.sources.netcdf.variables import ARGO_ANALYSIS, Contents, attribute
 from sspkeras_edge.errors import InputError, Unsuitable
+from sspkeras_edge.reading import NO_TIME
 from sspkeras_edge.times import DAY
 
-NO_TIME = np.datetime64("NaT", "s")
 NAMED_DAY = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])[-_]?([0-3]\d)(?=\d{6}|\d\d\D|\D|$)"
 )
 _NAMED_MONTH = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])(?![-_]?\d)")
 _MONTHS_SINCE = re.compile(r"months? since (\d+)-(\d+)(?:-(\d+))?", re.I)
-_REAL_CALENDARS = ("standard", "gregorian", "proleptic_gregorian")
-_FARTHEST_SECONDS = 1e11  # beyond this a value is a fill value
+# NetCDF's marks for what was never written: those of 32-bit integers, and of wider numbers.
+_UNWRITTEN, _UNWRITTEN_FROM = -2147483647, 9e18
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,8 @@ class Steps:
 
 def decode_times(variable: xr.Variable, like: xr.Variable | None = None) -> np.ndarray:
     """datetime64[s], NaT where missing. Bounds take their units from the axis, `like`."""
-    if variable.dtype.kind == "M":
-        return (variable.values + np.timedelta64(500, "ms")).astype("datetime64[s]")
-    if variable.size and isinstance(variable.values.flat[0], cftime.datetime):
-        return _from_dates(variable.values)
+    if variable.dtype.kind == "M" or (variable.size and hasattr(variable.values.flat[0], "year")):
+        return _to_the_second(variable.values)
     if variable.dtype.kind in "OSU":
         words = text(variable, variable.dims[:1]).values
         moments = pd.to_datetime(words.ravel(), format="ISO8601", utc=True).tz_localize(None)
@@ -47,7 +44,7 @@ def decode_times(variable: xr.Variable, like: xr.Variable | None = None) -> np.n
     described = variable if like is None or "units" in variable.attrs else like
     units, calendar = attribute(described, "units"), attribute(described, "calendar").lower()
     values = numbers(variable).astype(float)
-    known = np.abs(values) < _FARTHEST_SECONDS * 1e9
+    known = (np.abs(values) < _UNWRITTEN_FROM) & (values != _UNWRITTEN)
     times = np.full(values.shape, NO_TIME)
     if known.any():
         times[known] = _decode(values[known], units, calendar or "standard")
@@ -55,30 +52,25 @@ def decode_times(variable: xr.Variable, like: xr.Variable | None = None) -> np.n
 
 
 def _decode(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
-    if since := _MONTHS_SINCE.match(units):
+    if since := _MONTHS_SINCE.match(units):  # xarray takes months only in 360-day calendars
         values = values + (int(since[3] or 1) - 1) / 31
         whole = np.floor(values)
         first = (int(since[1]) - 1970) * 12 + int(since[2]) - 1
         start, end = month_around((first + whole).astype(int).astype("datetime64[M]"))
         return start + (end - start) * (values - whole)
-    if calendar not in _REAL_CALENDARS:
-        return _from_dates(cftime.num2date(values, units, calendar))
-    if units.startswith("nanoseconds"):
-        values, units = values / 1e9, units.removeprefix("nano")
-    # One exact date anchors the rest, whichever side of the calendar reform the origin is on.
-    anchor = np.floor(np.sort(values)[len(values) // 2])
-    origin, later = cftime.num2date([anchor, anchor + 1], units, calendar)
-    seconds = (values - anchor) * (later - origin).total_seconds() + origin.microsecond / 1e6
-    seconds[np.abs(seconds) > _FARTHEST_SECONDS] = np.nan
-    return _from_dates(np.array([origin]))[0] + np.round(seconds).astype("timedelta64[s]")
+    if " since " not in units:
+        raise ValueError(units)
+    return _to_the_second(dates(values, units, calendar))
 
 
-def _from_dates(dates: np.ndarray) -> np.ndarray:
-    """Models' calendars by their year, month and day; a 30 February is the month's last day."""
-    parts = [(d.year, d.month, d.day, d.hour * 3600 + d.minute * 60 + d.second) for d in dates.flat]
+def _to_the_second(times: np.ndarray) -> np.ndarray:
+    """Models' calendars go by their year, month and day; a 30 February is the month's last day."""
+    if times.dtype.kind == "M":
+        return (times + np.timedelta64(500, "ms")).astype("datetime64[s]")
+    parts = [(t.year, t.month, t.day, t.hour * 3600 + t.minute * 60 + t.second) for t in times.flat]
     year, month, day, second = np.array(parts).T
     start, end = month_around(((year - 1970) * 12 + month - 1).astype("datetime64[M]"))
-    return (np.minimum(start + (day - 1) * DAY, end - DAY) + second).reshape(dates.shape)
+    return (np.minimum(start + (day - 1) * DAY, end - DAY) + second).reshape(times.shape)
 
 
 def times_of(contents: Contents, name: str) -> np.ndarray:

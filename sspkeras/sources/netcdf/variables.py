@@ -5,40 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
 
 from sspkeras.sources.inputs import label
 from sspkeras.sources.netcdf.opening import numbers
 from sspkeras_edge.errors import InputError, Unsuitable
-from sspkeras_edge.reading import to_standard, vertical_kind
+from sspkeras_edge.reading import NAMES, to_standard, vertical_kind
 
-# Quantity: its CF standard names, and its names in the products we know, best first.
-_KNOWN = {
-    "latitude": ("latitude", "latitude lat nav_lat lats"),
-    "longitude": ("longitude", "longitude lon nav_lon lons long"),
-    "time": ("time", "time juld valid_time date"),
-    "pressure": ("sea_water_pressure sea_water_pressure_due_to_sea_water", "pressure pres prs"),
-    "depth": ("depth", "depth deptht dep z zlev lev level altitude"),
-    "temperature": (
-        "sea_water_temperature sea_water_potential_temperature sea_water_conservative_temperature",
-        "temperature temp t_an water_temp thetao votemper potential_temperature ptemp theta "
-        "bigthetao argo_temperature_anomaly",
-    ),
-    "salinity": (
-        "sea_water_practical_salinity sea_water_salinity sea_water_absolute_salinity",
-        "salinity psal salt s_an so vosaline sal argo_salinity_anomaly",
-    ),
-    "sound_speed": ("speed_of_sound_in_sea_water", "sound_speed svel sound_velocity soundspeed"),
-    "platform": ("platform_id platform_name", "platform platform_number platform_code wmo"),
-    "cast": ("", "cycle_number profile_id cast station"),
-    "sst": (
-        "sea_surface_foundation_temperature sea_surface_temperature "
-        "sea_surface_subskin_temperature sea_surface_skin_temperature",
-        "analysed_sst sst sea_surface_temperature tos",
-    ),
-    "sea_level": ("sea_surface_height_above_geoid", "adt sea_level absolute_dynamic_topography"),
-}
 _UNITS = {"latitude": "degrees?_?n(orth)?", "longitude": "degrees?_?e(ast)?", "time": ".* since .*"}
 ARGO_ANALYSIS = re.compile("(BOA|GDCSM)_Argo", re.I)  # on pressures, and dated by their names
 
@@ -59,11 +32,8 @@ class Measure:
     def read(self, selection: Mapping | None = None) -> xr.Variable:
         """A part of it in Celsius, metres, dbar or m/s."""
         part = self.variable.isel(selection or {}, missing_dims="ignore")
-        return xr.Variable(part.dims, self.standard(numbers(part)))
-
-    def standard(self, values: np.ndarray) -> np.ndarray:
-        units = attribute(self.variable, "units")
-        return to_standard(values, self.kind, units, f"{self.source}: {self.name}")
+        units, place = attribute(self.variable, "units"), f"{self.source}: {self.name}"
+        return xr.Variable(part.dims, to_standard(numbers(part), self.kind, units, place))
 
 
 @dataclass(frozen=True)
@@ -91,11 +61,12 @@ class Contents:
     def find(self, quantity: str) -> str | None:
         if quantity in self.named and (name := self.spelt(self.named[quantity])):
             return name
-        standard_names, names = (words.split() for words in _KNOWN[quantity])
+        known = NAMES[quantity]
+        names = f"{known.anywhere} {known.in_netcdf}".split()
         ranked = []
         for order, (key, variable) in enumerate(self.dataset.variables.items()):
             name, units = str(key), attribute(variable, "units").lower()
-            by_standard = attribute(variable, "standard_name") in standard_names
+            by_standard = attribute(variable, "standard_name") in known.cf_standard.split()
             by_name = names.index(name.lower()) if name.lower() in names else len(names)
             by_units = quantity in _UNITS and re.fullmatch(_UNITS[quantity], units) is not None
             by_units |= quantity == "time" and variable.dtype.kind == "M"

@@ -9,18 +9,18 @@ import pandas as pd
 import xarray as xr
 
 from sspkeras.parallel import map_chunks
-from sspkeras.sources.inputs import (
-    Files,
-)
+from sspkeras.sources.inputs import Files, TimeSpan
 from sspkeras.sources.profiles.files import ProfileFiles
-from sspkeras.sources.profiles.levels import on_levels
-from sspkeras.sources.profiles.samples import Period, Samples, with_sound_speed
-from sspkeras_edge.cast_files import CastRows
+from sspkeras.sources.profiles.grids import GRID
+from sspkeras.sources.profiles.interpolation import on_levels
+from sspkeras_edge.cast_files import for_estimates
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Box, wrap_longitude
-from sspkeras_edge.reading import Cast
+from sspkeras_edge.geo import Box, Position, wrap_longitude
+from sspkeras_edge.reading import Cast, Measurements, checked
+from sspkeras_edge.times import Time
 
 MOST_VALUES = 1_000_000_000  # profiles times depths: 4 GB
+_UNITS = {"surface_temperature": "degC", "latitude": "degrees_north", "longitude": "degrees_east"}
 
 
 def read_profiles(
@@ -28,23 +28,52 @@ def read_profiles(
     *,
     depth: np.ndarray,
     box: Box | None = None,
-    period: Period | None = None,
+    period: TimeSpan | None = None,
     variables: Mapping[str, str] | None = None,
-    position: tuple[float, float] | None = None,
-    time: np.datetime64 | None = None,
+    position: Position | None = None,
+    time: Time | None = None,
 ) -> xr.Dataset:
-    """`sound_speed(profile, depth)` in m/s at rising depths in metres, NaN where not measured.
+    """Read casts and gridded analyses onto common depths, as training and evaluation do.
 
-    Casts come in the order of the files, then gridded cells. `period` excludes its end.
-    `position` and `time` serve casts that have none. `attrs["rejected"]` counts, by reason,
-    the profiles left out.
+    Parameters
+    ----------
+    files : path, glob, xarray.Dataset or a list of them
+        NetCDF, CSV, Sea-Bird or survey files, or folders of them, in any mix.
+    depth : numpy.ndarray
+        Rising depths in metres. Profiles are interpolated to them, and never extended.
+    box : Box, optional
+        Keep only the profiles in this area.
+    period : tuple of numpy.datetime64, optional
+        Keep only the profiles from the first time up to, but not at, the second (UTC).
+    variables : dict, optional
+        The files' own names for quantities, such as `{"temperature": "T_obs"}`.
+    position : tuple of float, optional
+        Degrees north and east, for casts that have no position of their own.
+    time : str, datetime.datetime or numpy.datetime64, optional
+        UTC, for casts that have no time of their own.
+
+    Returns
+    -------
+    xarray.Dataset
+        `sound_speed(profile, depth)` in m/s, NaN where not measured, and each profile's `time`,
+        `latitude`, `longitude`, `platform`, `surface_temperature` (Celsius) and `gridded`. Casts
+        come in the order of the files, then gridded cells. `attrs["rejected"]` counts, by reason,
+        the profiles left out.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("dive.csv").write_text("depth,sound_speed\\n0,1540\\n20,1536")
+    >>> where = {"position": (24.5, 162.5), "time": "2026-08-01"}
+    >>> print(read_profiles("dive.csv", depth=[0, 10, 30], **where).sound_speed.values)
+    [[1540. 1538.   nan]]
     """
     depth = np.asarray(depth, float)
     if depth.ndim != 1 or not depth.size or not (np.diff(depth) > 0).all() or depth[0] < 0:
         raise InputError("depths must be metres below the surface, in rising order")
     reading = ProfileFiles(files, variables or {}, position, time, box, period)
     tables, speeds, count = [], [], 0
-    for table, speed, rejected in map_chunks(partial(_interpolated, depth), reading.samples()):
+    for table, speed, rejected in map_chunks(partial(_interpolated, depth), reading.batches()):
         reading.rejected += rejected
         tables.append(table)
         speeds.append(speed)
@@ -66,13 +95,8 @@ def read_profiles(
         part, row = part[kept[row : row + len(part)]], row + len(part)
         sound_speed[filled : filled + len(part)] = part
         filled += len(part)
-    units = {
-        "surface_temperature": "degC",
-        "latitude": "degrees_north",
-        "longitude": "degrees_east",
-    }
     each = {
-        key: ("profile", values[kept], {"units": units[key]} if key in units else {})
+        key: ("profile", values[kept], {"units": _UNITS[key]} if key in _UNITS else {})
         for key, values in about.items()
         if key not in ("file", "checksum")
     }
@@ -85,20 +109,40 @@ def read_profiles(
 
 
 def read_casts(
-    files: Files, *, position: tuple[float, float] | None = None, time: np.datetime64 | None = None
+    files: Files, *, position: Position | None = None, time: Time | None = None
 ) -> list[Cast]:
-    """Every cast, as sampled. `position` and `time` serve casts that have none."""
+    """Read every cast as it was sampled. This adds NetCDF, and many files, to the on-board reader.
+
+    Parameters
+    ----------
+    files : path, glob, xarray.Dataset or a list of them
+        NetCDF, CSV, Sea-Bird or survey files, or folders of them, in any mix.
+    position : tuple of float, optional
+        Degrees north and east, for casts that have no position of their own.
+    time : str, datetime.datetime or numpy.datetime64, optional
+        UTC, for casts that have no time of their own.
+
+    Returns
+    -------
+    list of Cast
+        In the order of the files. A cast that comes twice is given once.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("station1.csv").write_text("lat,lon,depth,sv\\n24.5,162.5,5,1541")
+    >>> _ = Path("station2.csv").write_text("lat,lon,depth,sv\\n24.9,162.1,5,1542")
+    >>> [cast.latitude for cast in read_casts("station*.csv", time="2026-08-01")]
+    [24.5, 24.9]
+    """
     reading = ProfileFiles(files, {}, position, time)
     casts: dict[tuple, Cast] = {}
-    for _, samples in reading.samples():
-        if samples.gridded:
-            raise InputError(f"{samples.source}: a gridded analysis, not measured casts")
-        if not {"depth", "sound_speed"} <= samples.values.keys():
-            samples = with_sound_speed(samples)
-        reading.rejected += samples.rejected()
-        samples = samples.keeping((samples.refusal == "")[samples.profile])
-        about = samples.latitude, samples.longitude, samples.time, samples.platform
-        for cast in CastRows(*about, samples.profile, samples.values).casts():
+    for _, batch in reading.batches():
+        if batch.format == GRID:
+            raise InputError(f"{batch.source}: a gridded analysis, not measured casts")
+        batch = for_estimates(batch)
+        reading.rejected += batch.rejected()
+        for cast in batch.casts():
             place = round(cast.latitude, 2), round(cast.longitude, 2)
             casts.setdefault((cast.time, place, cast.sound_speed.round(2).tobytes()), cast)
     reading.finish(len(casts))
@@ -106,26 +150,25 @@ def read_casts(
 
 
 def _interpolated(
-    depth: np.ndarray, batch: tuple[int, Samples]
+    depth: np.ndarray, batch: tuple[int, Measurements]
 ) -> tuple[dict[str, np.ndarray], np.ndarray, Counter[str]]:
-    number, samples = batch
-    samples = with_sound_speed(samples)
-    samples.refuse(samples.count(np.isfinite(samples.values["sound_speed"])) < 2, "only one sample")
-    speed, surface_temperature = on_levels(samples, depth)
-    samples.refuse(np.isnan(speed).all(axis=1), "no samples around the depths asked for")
-    kept = samples.refusal == ""
+    number, casts = batch[0], checked(batch[1])
+    casts.refuse(casts.count(np.isfinite(casts["sound_speed"])) < 2, "only one sample")
+    speed, surface_temperature = on_levels(casts, depth)
+    casts.refuse(np.isnan(speed).all(axis=1), "no samples around the depths asked for")
+    kept = casts.refusal == ""
     speed = speed[kept]
     table = {
         "surface_temperature": surface_temperature[kept],
-        "time": samples.time[kept],
-        "latitude": samples.latitude[kept],
-        "longitude": wrap_longitude(samples.longitude[kept]),
-        "platform": samples.platform[kept],
-        "gridded": np.full(len(speed), samples.gridded),
+        "time": casts.time[kept],
+        "latitude": casts.latitude[kept],
+        "longitude": wrap_longitude(casts.longitude[kept]),
+        "platform": casts.platform[kept],
+        "gridded": np.full(len(speed), casts.format == GRID),
         "file": np.full(len(speed), number),
         "checksum": np.nansum(speed, axis=1, dtype=float).round(1),
     }
-    return table, speed, samples.rejected()
+    return table, speed, casts.rejected()
 
 
 def _repeats(about: dict[str, np.ndarray]) -> np.ndarray:

@@ -1,21 +1,22 @@
 """Argo's data modes and quality flags, for the GDAC's, NCEI's and ERDDAP's layouts alike."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from sspkeras.sources.netcdf.opening import numbers, text
 from sspkeras.sources.netcdf.variables import Contents
-from sspkeras.sources.profiles.collections import REFUSAL
+from sspkeras.sources.profiles.collections import PLACE, about_profiles, flattened
 from sspkeras_edge.errors import Unsuitable
 from sspkeras_edge.geo import Box
+from sspkeras_edge.reading import Measurements, Table
 
 _GOOD_FLAGS = ("1", "2")
-_PARAMETERS = {
-    "pres": ("pressure", "dbar"),
-    "temp": ("temperature", "degC"),
-    "psal": ("salinity", "1"),
-}
+_PARAMETERS = {"pres": "pressure", "temp": "temperature", "psal": "salinity"}
+_HEADINGS_WITHIN = 65_536  # characters
 _BRACKISH_SEAS = (Box(53, 66, 9, 31), Box(40, 48, 26, 42), Box(36, 48, 46, 55))  # Baltic to Caspian
 _PLUME_DBAR, _FRESHEST_PLUME, _FRESHEST_BELOW = 50, 20, 28
 _FAILED_SENSOR_SHARE = 0.1
@@ -26,26 +27,60 @@ def is_argo(contents: Contents) -> bool:
     return bool(contents.spelt("platform_number") and has_pressure)
 
 
-def trusted_values(contents: Contents) -> Contents:
-    """The file as a plain collection of the values that Argo's rules say to use."""
-    argo = _ArgoFile(contents)
-    values = {}
-    for parameter, (quantity, _) in _PARAMETERS.items():
-        values[quantity] = argo.good_values(parameter, quantity)
-    values["salinity"] = argo.possible_salinity(values["salinity"], values["pressure"])
-
-    variables = {
-        q: xr.Variable(argo.dims, values[q], {"units": u}) for q, u in _PARAMETERS.values()
-    }
-    for quantity in ("latitude", "longitude", "time"):
-        if name := contents.find(quantity):
-            variables[quantity] = contents[name]
-    variables["platform"] = xr.Variable(argo.dims[0], argo.words("platform_number"))
-    variables["cast"] = xr.Variable(argo.dims[0], argo.profile)
-    variables[REFUSAL] = xr.Variable(argo.dims[0], argo.refusal.astype(str)[argo.profile])
-    dataset = xr.Dataset(variables)
-    dataset.encoding["source"] = contents.source
+def erddap_table(path: Path, named: Mapping[str, str]) -> Contents | None:
+    """Argo's rows in CSV, as the NetCDF file that they might have been. None for other text."""
+    with path.open(errors="replace") as file:
+        if "platform_number" not in file.read(_HEADINGS_WITHIN).lower():
+            return None
+    table = Table(path, named)
+    headings = [heading.lower() for heading in table.headings]
+    if not {"platform_number", "pres"} <= set(headings):
+        return None
+    table.require("time", "latitude", "longitude")
+    latitude, longitude = table.position()
+    columns = {"latitude": latitude, "longitude": longitude, "time": table.times()}
+    for column, heading in enumerate(headings):
+        if heading.removesuffix("_adjusted") in _PARAMETERS:
+            columns[heading] = table.numbers(column)
+        elif heading not in columns:
+            columns[heading] = np.array(table.cells(column))
+    dataset = xr.Dataset({name: ("row", values) for name, values in columns.items()})
+    dataset.encoding["source"] = str(path)
     return Contents(dataset)
+
+
+def read_argo(contents: Contents) -> Measurements:
+    """The values that Argo's rules say to use."""
+    file = _ArgoFile(contents)
+    casts = file.profiles()
+    mode = file.words("data_mode")[file.entry]
+    has_adjusted = casts.count(np.isfinite(file.numbers("pres_adjusted")))[casts.cast] > 0
+    use_adjusted = np.where(mode == "", has_adjusted, mode != "R")
+    # Mode R takes raw values. Modes A and D take adjusted ones, and never fall back on raw.
+    for parameter, quantity in _PARAMETERS.items():
+        adjusted = f"{parameter}_adjusted"
+        raw_values, adjusted_values = file.numbers(parameter), file.numbers(adjusted)
+        good = np.where(use_adjusted, file.good(adjusted), file.good(parameter))
+        values = np.where(good, np.where(use_adjusted, adjusted_values, raw_values), np.nan)
+        measured = np.isfinite(raw_values) | np.isfinite(adjusted_values)
+        casts.refuse(casts.count(measured) == 0, f"no {quantity}")
+        if not contents.spelt(adjusted):
+            casts.refuse(casts.count(use_adjusted) > 0, f"mode A or D without {adjusted}")
+        casts.refuse(casts.count(np.isfinite(values)) == 0, f"all {quantity} flagged bad")
+        casts.columns[quantity] = values
+    _drop_failed_salinity(casts)
+    return casts
+
+
+def _drop_failed_salinity(casts: Measurements) -> None:
+    """Failed sensors can pass the flags with values that only a brackish sea has."""
+    brackish = [sea.contains(casts.latitude, casts.longitude) for sea in _BRACKISH_SEAS]
+    salinity = casts["salinity"]
+    freshest = np.where(casts["pressure"] < _PLUME_DBAR, _FRESHEST_PLUME, _FRESHEST_BELOW)
+    too_fresh = (salinity < freshest) & ~np.any(brackish, axis=0)[casts.cast]
+    failed = casts.count(too_fresh) > _FAILED_SENSOR_SHARE * casts.count(np.isfinite(salinity))
+    casts.refuse(failed, "salinity out of range")
+    salinity[too_fresh] = np.nan
 
 
 class _ArgoFile:
@@ -54,75 +89,53 @@ class _ArgoFile:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         pressure = contents[contents.spelt("pres") or contents.spelt("pres_adjusted") or ""]
-        self.dims, self.shape = pressure.dims, pressure.shape
+        self.dims, self.entries = pressure.dims, pressure.shape[0]
         if str(self.dims[0]).lower() == "n_measurement":
             raise Unsuitable(contents.source, "a float's trajectory, not its profiles")
-        cycle = [self.words(n) for n in ("platform_number", "cycle_number", "direction")]
+        if not pressure.size:
+            raise Unsuitable(contents.source, "no profiles")
+        self.cycle = [self.words(n) for n in ("platform_number", "cycle_number", "direction")]
         if not contents.spelt("cycle_number"):
-            cycle.append(contents[contents.find("time") or ""].values)
-        scheme = self.words("vertical_sampling_scheme")
-        self.profile = _numbered([*cycle, scheme]) if pressure.ndim == 1 else np.arange(len(scheme))
-        self.refusal = np.full(self.profile.max(initial=-1) + 1, "", object)
+            self.cycle.append(contents[contents.find("time") or ""].values)
+        self.scheme = self.words("vertical_sampling_scheme")
+        flat = pressure.ndim == 1
+        self.profile = _numbered([*self.cycle, self.scheme]) if flat else np.arange(self.entries)
+        levels = pressure.size // self.entries
+        self.order = np.argsort(self.profile.repeat(levels), kind="stable")
+        self.entry = self.order // levels  # of each sample
 
-        secondary = np.isin(np.strings.lower(scheme.astype("U4")), ("seco", "near", "boun"))
-        if pressure.ndim == 2:
-            secondary |= pd.Index(_numbered(cycle)).duplicated()
-        self._refuse(self._count(secondary) > 0, "not the cycle's primary profile")
-        for what, names in (("time", ("juld_qc", "time_qc")), ("position", ("position_qc",))):
-            for name in filter(contents.spelt, names):
-                bad = ~np.isin(self.words(name), _GOOD_FLAGS)
-                self._refuse(self._count(bad) > 0, f"{what} flagged bad")
-
-        mode = self.words("data_mode")
-        has_adjusted = self._count(np.isfinite(self._numbers("pres_adjusted")))[self.profile] > 0
-        self.adjusted = np.where(mode == "", has_adjusted, mode != "R")
+    def profiles(self) -> Measurements:
+        """With no values yet, and refused where they are secondary or badly placed."""
+        first = np.unique(self.profile, return_index=True)[1]
+        about, sizes = about_profiles(self.contents, self.dims), {self.dims[0]: self.entries}
+        north, east, time = (flattened(about[key], sizes)[first] for key in PLACE)
+        cast, platform = self.profile[self.entry], self.cycle[0][first]
+        casts = Measurements(self.contents.source, "Argo", north, east, time, cast, {}, platform)
+        scheme = np.strings.lower(self.scheme[first].astype("U4"))
+        secondary = np.isin(scheme, ("seco", "near", "boun"))
+        if len(self.dims) == 2:
+            secondary |= pd.Index(_numbered(self.cycle)).duplicated()
+        casts.refuse(secondary, "not the cycle's primary profile")
+        for what, name in (("time", "juld"), ("time", "time"), ("position", "position")):
+            casts.refuse(casts.count(~self.good(name)) > 0, f"{what} flagged bad")
+        return casts
 
     def words(self, name: str) -> np.ndarray:
         spelt = self.contents.spelt(name)
-        return text(self.contents[spelt], self.dims).values if spelt else np.full(self.shape[0], "")
+        return text(self.contents[spelt], self.dims).values if spelt else np.full(self.entries, "")
 
-    def good_values(self, parameter: str, quantity: str) -> np.ndarray:
-        """Raw values in mode R. Adjusted ones in modes A and D, never falling back on raw."""
-        raw, adjusted = parameter, f"{parameter}_adjusted"
-        choose = self._by_sample(self.adjusted)
-        raw_values, adjusted_values = self._numbers(raw), self._numbers(adjusted)
-        values = np.where(choose, adjusted_values, raw_values)
-        values = np.where(np.where(choose, self._good(adjusted), self._good(raw)), values, np.nan)
-        measured = self._count(np.isfinite(raw_values) | np.isfinite(adjusted_values))
-        self._refuse(measured == 0, f"no {quantity}")
-        if not self.contents.spelt(adjusted):
-            self._refuse(self._count(self.adjusted) > 0, f"mode A or D without {adjusted}")
-        self._refuse(self._count(np.isfinite(values)) == 0, f"all {quantity} flagged bad")
-        return values
+    def numbers(self, name: str) -> np.ndarray:
+        """For each sample."""
+        if spelt := self.contents.spelt(name):
+            return numbers(self.contents[spelt]).ravel()[self.order]
+        return np.full(len(self.order), np.nan, np.float32)
 
-    def possible_salinity(self, salinity: np.ndarray, pressure: np.ndarray) -> np.ndarray:
-        """Failed sensors can pass the flags with values that only a brackish sea has."""
-        latitude, longitude = self._numbers("latitude"), self._numbers("longitude")
-        brackish = np.any([sea.contains(latitude, longitude) for sea in _BRACKISH_SEAS], axis=0)
-        too_fresh = salinity < np.where(pressure < _PLUME_DBAR, _FRESHEST_PLUME, _FRESHEST_BELOW)
-        too_fresh &= ~self._by_sample(brackish)
-        failed = self._count(too_fresh) > _FAILED_SENSOR_SHARE * self._count(np.isfinite(salinity))
-        self._refuse(failed, "salinity out of range")
-        return np.where(too_fresh, np.nan, salinity)
-
-    def _numbers(self, name: str) -> np.ndarray:
-        spelt = self.contents.spelt(name)
-        return numbers(self.contents[spelt]) if spelt else np.full(self.shape, np.nan, np.float32)
-
-    def _good(self, name: str) -> np.ndarray | bool:
-        return not self.contents.spelt(f"{name}_qc") or np.isin(
-            self.words(f"{name}_qc"), _GOOD_FLAGS
-        )
-
-    def _by_sample(self, entries: np.ndarray) -> np.ndarray:
-        return entries[:, None] if entries.ndim < len(self.shape) else entries
-
-    def _count(self, marked: np.ndarray) -> np.ndarray:
-        by_entry = marked.sum(axis=1) if marked.ndim == 2 else marked
-        return np.bincount(self.profile, by_entry, len(self.refusal))
-
-    def _refuse(self, profiles: np.ndarray, reason: str) -> None:
-        self.refusal[profiles & (self.refusal == "")] = reason
+    def good(self, name: str) -> np.ndarray:
+        """For each sample, whether its flag, or its entry's, is good or absent."""
+        if not self.contents.spelt(f"{name}_qc"):
+            return np.ones(len(self.order), bool)
+        good = np.isin(self.words(f"{name}_qc"), _GOOD_FLAGS)
+        return good[self.entry] if good.ndim == 1 else good.ravel()[self.order]
 
 
 def _numbered(columns: list[np.ndarray]) -> np.ndarray:

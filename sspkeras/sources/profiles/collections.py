@@ -6,18 +6,18 @@ from math import prod
 import numpy as np
 import xarray as xr
 
+from sspkeras.sources.inputs import BATCH_SAMPLES
 from sspkeras.sources.netcdf.opening import numbers, text
-from sspkeras.sources.netcdf.periods import NO_TIME, times_of
+from sspkeras.sources.netcdf.periods import times_of
 from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
-from sspkeras.sources.profiles.samples import BATCH_SAMPLES, Samples
 from sspkeras_edge.errors import Unsuitable
-from sspkeras_edge.reading import downward, group_rows
+from sspkeras_edge.reading import NO_TIME, Measurements, group_rows
 
-REFUSAL = "sspkeras_refusal"  # a variable that says why a profile is to be left out
+PLACE = ("latitude", "longitude", "time")
 _GOOD_FLAGS = ("", "0", "1", "2")
 
 
-def read_collection(contents: Contents) -> Iterator[Samples]:
+def read_collection(contents: Contents) -> Iterator[Measurements]:
     water = list(contents.water().values())
     dims = water[0].variable.dims
     if any(set(measure.variable.dims) != set(dims) for measure in water):
@@ -25,26 +25,23 @@ def read_collection(contents: Contents) -> Iterator[Samples]:
     if not water[0].variable.size or not dims:
         raise Unsuitable(contents.source, "no profiles")
     measures = [contents.vertical(dims), *water]
-    about = _about_profiles(contents, dims)
+    about = about_profiles(contents, dims)
     if len(dims) == 1:
         yield _from_rows(contents, measures, about)
     else:
         yield from _from_arrays(contents, measures, about)
 
 
-def _about_profiles(contents: Contents, dims: tuple) -> dict[str, xr.Variable]:
-    """Position, time, platform, cast and refusal, on whichever dimensions the file has them."""
+def about_profiles(contents: Contents, dims: tuple) -> dict[str, xr.Variable]:
+    """Position, time, platform and cast, on whichever dimensions the file has them."""
     nowhere = xr.Variable((), np.nan)
     latitude, longitude = contents.position() or (nowhere, nowhere)
     about = {"latitude": latitude, "longitude": longitude, "time": xr.Variable((), NO_TIME)}
     if name := contents.find("time"):
         times = times_of(contents, name)
         about["time"] = xr.Variable(contents[name].dims[: times.ndim], times)
-    for key, name in (
-        ("platform", contents.find("platform")),
-        ("cast", contents.find("cast")),
-        ("refusal", contents.spelt(REFUSAL)),
-    ):
+    for key in ("platform", "cast"):
+        name = contents.find(key)
         about[key] = text(contents[name], dims + latitude.dims) if name else xr.Variable((), "")
     return {
         key: variable.squeeze(
@@ -56,8 +53,6 @@ def _about_profiles(contents: Contents, dims: tuple) -> dict[str, xr.Variable]:
 
 def _read(contents: Contents, measure: Measure, selection: dict) -> xr.Variable:
     values = measure.read(selection)
-    if measure.kind == "depth":
-        values = values.copy(data=downward(values.values))
     flags = contents.spelt(f"{measure.name}_qc")
     if flags and contents[flags].dims[: values.ndim] == values.dims:
         marks = text(contents[flags].isel(selection, missing_dims="ignore"), values.dims)
@@ -65,13 +60,14 @@ def _read(contents: Contents, measure: Measure, selection: dict) -> xr.Variable:
     return values
 
 
-def _spread(variable: xr.Variable, sizes: dict) -> np.ndarray:
-    return variable.set_dims(sizes).values.ravel()
+def flattened(variable: xr.Variable, sizes: dict, selection: dict | None = None) -> np.ndarray:
+    """The variable, or a part of it, repeated to fill these dimensions."""
+    return variable.isel(selection, missing_dims="ignore").set_dims(sizes).values.ravel()
 
 
 def _from_arrays(
     contents: Contents, measures: list[Measure], about: dict[str, xr.Variable]
-) -> Iterator[Samples]:
+) -> Iterator[Measurements]:
     sizes, vertical = dict(measures[1].variable.sizes), measures[0].variable
     about = {key: variable for key, variable in about.items() if key != "cast"}
     for key, variable in about.items():
@@ -86,60 +82,47 @@ def _from_arrays(
         raise Unsuitable(contents.source, "only one depth")
     level = max(reversed(candidates), key=lambda dim: sizes[dim] > 1)
     level_count = sizes.pop(level)
+    by_sample = {f"sample_{key}": about[key] for key in PLACE if level in about[key].dims}
     about = {key: v.isel({level: 0}, missing_dims="ignore") for key, v in about.items()}
     outer, *inner = sizes
     rows = max(1, BATCH_SAMPLES // max(1, level_count * prod(sizes[dim] for dim in inner)))
     for start in range(0, sizes[outer], rows):
         selection = {outer: slice(start, start + rows)}
         shape = sizes | {outer: min(rows, sizes[outer] - start)}
-        each = {
-            k: _spread(v.isel(selection, missing_dims="ignore"), shape) for k, v in about.items()
-        }
-        values = {
-            measure.kind: _spread(_read(contents, measure, selection), shape | {level: level_count})
-            for measure in measures
-        }
-        yield Samples(
+        each = {key: flattened(v, shape, selection) for key, v in about.items()}
+        shape[level] = level_count
+        columns = {m.kind: flattened(_read(contents, m, selection), shape) for m in measures}
+        columns |= {key: flattened(v, shape, selection) for key, v in by_sample.items()}
+        yield Measurements(
             contents.source,
+            "NetCDF",
             each["latitude"],
             each["longitude"],
-            each["time"].astype("datetime64[s]"),
-            each["platform"],
-            each["refusal"].astype(object),
+            each["time"],
             np.repeat(np.arange(len(each["time"])), level_count),
-            values,
+            columns,
+            each["platform"],
             chosen_levels=vertical.ndim == 1,
         )
 
 
 def _from_rows(
     contents: Contents, measures: list[Measure], about: dict[str, xr.Variable]
-) -> Samples:
+) -> Measurements:
     sizes = dict(measures[1].variable.sizes)
-    values = {m.kind: _spread(_read(contents, m, {}), sizes) for m in measures}
+    columns = {m.kind: flattened(_read(contents, m, {}), sizes) for m in measures}
     owners = _ragged_owners(contents, *sizes.items())
     rows = {}
     for key, variable in about.items():
         if variable.ndim == 1 and variable.dims[0] in owners:
             rows[key] = variable.values[owners[variable.dims[0]]]
         elif set(variable.dims) <= set(sizes):
-            rows[key] = _spread(variable, sizes)
+            rows[key] = flattened(variable, sizes)
         else:
             raise Unsuitable(contents.source, f"nothing that ties its {key} to its samples")
-    names = [rows["platform"], rows["cast"], rows["refusal"], *owners.values()]
-    time = rows["time"].astype("datetime64[s]")
-    groups = group_rows(time, rows["latitude"], rows["longitude"], values[measures[0].kind], names)
-    first = groups.order[groups.starts]
-    return Samples(
-        contents.source,
-        groups.latitude,
-        groups.longitude,
-        groups.time,
-        rows["platform"][first],
-        rows["refusal"][first].astype(object),
-        groups.cast,
-        {kind: array[groups.order] for kind, array in values.items()},
-    )
+    columns |= {f"sample_{key}": rows[key] for key in PLACE}
+    names = [rows["platform"], rows["cast"], *owners.values()]
+    return group_rows(contents.source, "NetCDF", columns, names)
 
 
 def _ragged_owners(contents: Contents, samples: tuple) -> dict:

@@ -2,95 +2,96 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from pathlib import Path
 
-import numpy as np
-import xarray as xr
-
-from sspkeras.sources.inputs import (
-    NETCDF_ENDINGS,
-    Files,
-    Source,
-    expand,
-    is_netcdf,
-    label,
-    warn_passed_over,
-)
+from sspkeras.sources import inputs
+from sspkeras.sources.inputs import Files, Source, TimeSpan
 from sspkeras.sources.netcdf.opening import opened
 from sspkeras.sources.netcdf.variables import Contents, attribute
-from sspkeras.sources.profiles import argo, text_casts
+from sspkeras.sources.profiles.argo import erddap_table, is_argo, read_argo
 from sspkeras.sources.profiles.collections import read_collection
 from sspkeras.sources.profiles.grids import GriddedProfiles, is_gridded
-from sspkeras.sources.profiles.samples import Period, Samples, placed
-from sspkeras_edge.cast_files import GIVE_POSITION, GIVE_TIME
+from sspkeras_edge.cast_files import PLACING_ADVICE, TEXT_ENDINGS, read_measurements
 from sspkeras_edge.errors import InputError, Unsuitable
-from sspkeras_edge.geo import Box, check_position
+from sspkeras_edge.geo import Box, Position
 from sspkeras_edge.profile import MARK
-from sspkeras_edge.reading import NOT_MEASURED
-from sspkeras_edge.times import parse_time
-
-_ADVICE = {"no position": GIVE_POSITION, "no time": GIVE_TIME}
+from sspkeras_edge.reading import NOT_MEASURED, Measurements
+from sspkeras_edge.times import Time
 
 
-@dataclass
+def profile_sources(files: Files) -> list[Source]:
+    """Each file or dataset that may hold profiles, once."""
+    return inputs.expand(files, (*inputs.NETCDF_ENDINGS, *TEXT_ENDINGS))
+
+
 class ProfileFiles:
-    """`position` and `time` serve casts that have none. `named` maps quantities to variables."""
+    """The arguments are those of `read_profiles`. `named` maps quantities to variables."""
 
-    files: Files
-    named: Mapping[str, str]
-    position: tuple[float, float] | None
-    time: np.datetime64 | None
-    box: Box | None = None
-    period: Period | None = None
-    rejected: Counter[str] = field(default_factory=Counter)
-    unsuitable: list[Unsuitable] = field(default_factory=list)
+    def __init__(
+        self,
+        files: Files,
+        named: Mapping[str, str],
+        position: Position | None,
+        time: Time | None,
+        box: Box | None = None,
+        period: TimeSpan | None = None,
+    ) -> None:
+        self._sources, self._named, self._defaults = profile_sources(files), named, (position, time)
+        self._box, self._period, self._grids = box, period, GriddedProfiles(box, period, named)
+        self._unsuitable: list[Unsuitable] = []
+        self.rejected: Counter[str] = Counter()
 
-    def __post_init__(self) -> None:
-        if self.position is not None:
-            check_position(*self.position)
-        self.time = None if self.time is None else parse_time(self.time)
-        self.sources = expand(self.files, (*NETCDF_ENDINGS, *text_casts.ENDINGS))
-        self.grids = GriddedProfiles(self.box, self.period, self.named)
-
-    def samples(self) -> Iterator[tuple[int, Samples]]:
-        """Batches of wanted profiles, each with the number of its file."""
-        for number, source in enumerate(self.sources):
+    def batches(self) -> Iterator[tuple[int, Measurements]]:
+        """The wanted profiles, each batch with the number of its file."""
+        for number, source in enumerate(self._sources):
             try:
-                for samples in self._read(source):
-                    yield number, placed(samples, self.position, self.time, self.box, self.period)
+                for casts in self._read(source):
+                    yield number, self._wanted(casts.placed(*self._defaults))
             except Unsuitable as problem:
-                self.unsuitable.append(problem)
-        for number, samples in enumerate(self.grids.read(), len(self.sources)):
-            yield number, samples
-        self.unsuitable += self.grids.unsuitable.values()
+                self._unsuitable.append(problem)
+        yield from enumerate(self._grids.read(), len(self._sources))
+        self._unsuitable += self._grids.unsuitable.values()
 
-    def _read(self, source: Source) -> Iterator[Samples]:
-        if not isinstance(source, xr.Dataset) and not is_netcdf(source):
-            yield from text_casts.read(source, self.named, self.position, self.time)
+    def _read(self, source: Source) -> Iterator[Measurements]:
+        if isinstance(source, Path) and not inputs.is_netcdf(source):
+            if argo := erddap_table(source, self._named):
+                yield read_argo(argo)
+            else:
+                yield read_measurements(source, *self._defaults, self._named)
             return
         with opened(source) as dataset:
-            contents = Contents(dataset, self.named)
+            contents = Contents(dataset, self._named)
             if attribute(dataset, "title").startswith(MARK):
                 raise Unsuitable(contents.source, NOT_MEASURED)
-            if argo.is_argo(contents):
-                yield from read_collection(argo.trusted_values(contents))
+            if is_argo(contents):
+                yield read_argo(contents)
             elif is_gridded(contents):
-                self.grids.add(source, contents)
+                self._grids.add(source, contents)
             else:
                 yield from read_collection(contents)
+
+    def _wanted(self, casts: Measurements) -> Measurements:
+        # Being unwanted comes before any other fault, so that counts of faults describe the box.
+        if self._box:
+            outside = casts.on_earth() & ~self._box.contains(casts.latitude, casts.longitude)
+            casts.refusal[outside] = "outside the box"
+        if self._period:
+            outside = (casts.time < self._period[0]) | (casts.time >= self._period[1])
+            casts.refusal[outside] = "outside the years"
+        wanted = casts.refusal == ""
+        return casts if wanted.all() else casts.keeping(wanted[casts.cast])
 
     def finish(self, usable: int) -> None:
         """Count the files that were passed over or, if nothing was usable, say why."""
         if usable:
-            warn_passed_over(self.unsuitable)
-            self.rejected.update(f"files with {problem.reason}" for problem in self.unsuitable)
+            inputs.warn_passed_over(self._unsuitable)
+            self.rejected.update(f"files with {problem.reason}" for problem in self._unsuitable)
             return
-        reasons = (self.rejected + self.grids.unwanted).most_common()
-        if self.unsuitable and not reasons:
-            raise self.unsuitable[0]
-        more = f" and {len(self.sources) - 1} more" if len(self.sources) > 1 else ""
+        reasons = (self.rejected + self._grids.unwanted).most_common()
+        if self._unsuitable and not reasons:
+            raise self._unsuitable[0]
         causes = [f"{reason} ({count})" if count > 1 else reason for reason, count in reasons]
-        causes += [_ADVICE[reason] for reason, _ in reasons if reason in _ADVICE]
-        causes += map(str, self.unsuitable[:1])
+        causes += [PLACING_ADVICE[reason] for reason, _ in reasons if reason in PLACING_ADVICE]
+        causes += map(str, self._unsuitable[:1])
         cause = "; ".join(causes) or "there are no values in the box"
-        raise InputError(f"{label(self.sources[0])}{more}: no usable profile: {cause}")
+        raise InputError(f"{inputs.summary(self._sources)}: no usable profile: {cause}")

@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import xarray as xr
 
-from sspkeras.sources.inputs import Source, label
-from sspkeras.sources.netcdf.opening import opened
+from sspkeras.sources.inputs import BATCH_SAMPLES, Source, TimeSpan, label
+from sspkeras.sources.netcdf.opening import opened, runs
 from sspkeras.sources.netcdf.periods import month_around, settle, time_steps
 from sspkeras.sources.netcdf.variables import Contents
-from sspkeras.sources.profiles.samples import BATCH_SAMPLES, Period, Samples, no_refusals
-from sspkeras.sources.surface.regrid import runs
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import GLOBE, Box
-from sspkeras_edge.reading import downward
+from sspkeras_edge.reading import Measurements
 
+GRID = "grid"  # their `Measurements.format`
 MOST_CELLS = 20_000_000  # summed over time steps
 _ANOMALY, _MEAN = "_anomaly", "_mean"  # Roemmich-Gilson keeps the two apart
 
@@ -53,15 +52,13 @@ class _Grid:
     vertical_kind: str
     levels: np.ndarray
     means: dict[str, _Slab] = field(default_factory=dict)
-    steps: list[tuple[np.datetime64, np.datetime64, np.datetime64, str, _Slab]] = field(
-        default_factory=list
-    )
+    steps: list[tuple] = field(default_factory=list)  # stamp, start, end, quantity and slab
 
 
 class GriddedProfiles:
     """Takes note of gridded files, and then pairs their variables by grid and time."""
 
-    def __init__(self, box: Box | None, period: Period | None, named: Mapping[str, str]) -> None:
+    def __init__(self, box: Box | None, period: TimeSpan | None, named: Mapping[str, str]) -> None:
         self._box, self._period, self._named = box or GLOBE, period, named
         self._grids: dict[tuple, _Grid] = {}
         self.unsuitable: dict[str, Unsuitable] = {}
@@ -88,7 +85,7 @@ class GriddedProfiles:
                 "levels that differ from place to place" if vertical.variable.ndim else "one depth"
             )
             raise Unsuitable(contents.source, f"a grid with {cause}")
-        levels = downward(vertical.read().values)
+        levels = vertical.read().values
         north, east = contents.grid_axes()
         key = (north.values.tobytes(), east.values.tobytes(), levels.tobytes())
         if key not in self._grids:
@@ -98,7 +95,7 @@ class GriddedProfiles:
             self._grids[key] = _Grid(latitude, longitude, wanted, vertical.kind, levels)
         return self._grids[key]
 
-    def read(self) -> Iterator[Samples]:
+    def read(self) -> Iterator[Measurements]:
         fields = [(grid, *found) for grid in self._grids.values() for found in self._fields(grid)]
         cells = sum(int(grid.wanted.sum()) for grid, _, _ in fields)
         if cells > MOST_CELLS:
@@ -107,7 +104,7 @@ class GriddedProfiles:
                 "choose a smaller box or fewer years"
             )
         for grid, time, slabs in fields:
-            yield from self._samples(grid, time, slabs)
+            yield from self._profiles(grid, time, slabs)
 
     def _fields(self, grid: _Grid) -> Iterator[tuple[np.datetime64, dict[str, _Slab]]]:
         if not grid.steps:
@@ -129,9 +126,10 @@ class GriddedProfiles:
             else:
                 yield time, slabs
 
-    def _samples(
+    def _profiles(
         self, grid: _Grid, time: np.datetime64, slabs: dict[str, _Slab]
-    ) -> Iterator[Samples]:
+    ) -> Iterator[Measurements]:
+        source = label(next(iter(slabs.values())).source)
         columns = np.flatnonzero(grid.wanted.any(axis=0))
         rows = np.flatnonzero(grid.wanted.any(axis=1))
         band = max(1, 8 * BATCH_SAMPLES // (len(columns) * len(grid.levels)))
@@ -150,19 +148,11 @@ class GriddedProfiles:
             for start in range(0, len(row), size):
                 here = row[start : start + size], column[start : start + size]
                 cells, count = (here[0] + first, columns[here[1]]), len(here[0])
-                yield Samples(
-                    label(next(iter(slabs.values())).source),
-                    grid.latitude[cells],
-                    grid.longitude[cells],
-                    np.full(count, time),
-                    np.full(count, ""),
-                    no_refusals(count),
-                    np.repeat(np.arange(count), len(grid.levels)),
-                    {kind: array[here].ravel() for kind, array in values.items()}
-                    | {grid.vertical_kind: np.tile(grid.levels, count)},
-                    gridded=True,
-                    chosen_levels=True,
-                )
+                place = grid.latitude[cells], grid.longitude[cells], np.full(count, time)
+                cast = np.repeat(np.arange(count), len(grid.levels))
+                water = {kind: array[here].ravel() for kind, array in values.items()}
+                water[grid.vertical_kind] = np.tile(grid.levels, count)
+                yield Measurements(source, GRID, *place, cast, water, chosen_levels=True)
 
     def _read(
         self, quantity: str, slab: _Slab, rows: slice, columns: np.ndarray

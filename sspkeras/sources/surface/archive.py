@@ -12,7 +12,6 @@ import xarray as xr
 
 from sspkeras.parallel import map_chunks
 from sspkeras.sources.inputs import (
-    CSV_ENDINGS,
     NETCDF_ENDINGS,
     Files,
     Source,
@@ -21,20 +20,16 @@ from sspkeras.sources.inputs import (
     label,
     warn_passed_over,
 )
+from sspkeras.sources.netcdf.opening import runs
 from sspkeras.sources.netcdf.periods import settle
-from sspkeras.sources.surface.files import GriddedField, Layer
-from sspkeras.sources.surface.regrid import Cells, runs
+from sspkeras.sources.surface.fields import TITLES
+from sspkeras.sources.surface.gridded import GriddedField, Layer
+from sspkeras.sources.surface.regrid import Cells
 from sspkeras.sources.surface.stations import Stations
-from sspkeras.sources.surface.variables import TITLES
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference import (
-    OLDEST_DAYS,
-    REACH,
-    Stencils,
-    SurfaceGrid,
-    graph_position,
-)
+from sspkeras_edge.inference import OLDEST_DAYS, REACH, Stencils, SurfaceGrid, graph_position
+from sspkeras_edge.reading import CSV_ENDINGS
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
 
 MOST_GRID_VALUES = 500_000_000
@@ -46,7 +41,30 @@ _PASSES = ((0, 0), (1, 7), (8, 10**9))
 def open_surface(
     files: Files, field: Literal["sst", "sea_level"], *, variable: str | None = None
 ) -> "SurfaceArchive":
-    """Index the files' periods. `variable` names the field where the files' own names don't."""
+    """Find which periods an archive of SST or sea level holds. Values are read when needed.
+
+    Parameters
+    ----------
+    files : path, glob, xarray object or a list of them
+        Gridded NetCDF files, CSV files of stations, or folders of either.
+    field : {"sst", "sea_level"}
+        Sea-surface temperature, given back in Celsius, or absolute dynamic topography, in metres.
+    variable : str, optional
+        The field's name in the files, where its usual names and CF attributes don't find it.
+
+    Returns
+    -------
+    SurfaceArchive
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("buoy.csv").write_text("time,lat,lon,sst\\n2026-08-01T06:00,24.5,162.5,29")
+    >>> archive = open_surface("buoy.csv", "sst")
+    >>> stencils = archive.stencils([24.5], [162.5], ["2026-08-01T09:00"])
+    >>> float(stencils.values[0, 2, 2])  # the middle one of the 5 by 5 cells around it
+    29.0
+    """
     if field not in TITLES:
         raise InputError(f"the field is 'sst' or 'sea_level', not {field!r}")
     sources = expand(files, (*NETCDF_ENDINGS, *CSV_ENDINGS))

@@ -1,6 +1,6 @@
 """Any latitude-longitude grid, as means over whole-degree cells."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import floor
 from typing import Self
@@ -37,12 +37,6 @@ class Cells:
         widest_gap = np.diff(columns, append=columns[0] + 360).argmax()
         west, east = columns[(widest_gap + 1) % len(columns)], columns[widest_gap]
         return cls.covering(Box(latitude.min(), latitude.max(), west, east).widened(margin))
-
-
-def runs(indices: np.ndarray) -> Iterator[slice]:
-    """Rising indices as slices, which files read far faster than lists."""
-    for run in np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1):
-        yield slice(int(run[0]), int(run[-1]) + 1)
 
 
 class Regridder:

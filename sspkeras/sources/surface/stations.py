@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.sources.netcdf.periods import day_around
+from sspkeras.sources.surface.fields import TITLES, check_possible
 from sspkeras.sources.surface.regrid import Cells
-from sspkeras.sources.surface.variables import TITLES, check_possible
 from sspkeras_edge.errors import Unsuitable
 from sspkeras_edge.geo import EARTH_RADIUS_KM, wrap_longitude
 from sspkeras_edge.inference import Stencils

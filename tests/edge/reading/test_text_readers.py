@@ -185,6 +185,28 @@ def test_a_moving_dive_is_one_cast_in_sampled_order_dated_by_its_end(file):
         assert (cast.time, cast.longitude) == (START + seconds[-1], pytest.approx(-179.998))
 
 
+def test_each_sample_keeps_its_own_time_and_place(file):
+    step = np.arange(4)
+    path = file(log(step * 60, 10 + step / 1000, 200 + step / 1000, step * 10))
+    for (cast,) in (read_casts(path), sources.read_casts(path)):
+        assert (cast.sample_time == START + step * 60).all()
+        np.testing.assert_allclose(cast.sample_latitude, 10 + step / 1000)
+        np.testing.assert_allclose(cast.sample_longitude, -160 + step / 1000)
+        assert (cast.temperature, cast.salinity) == (None, None)
+
+
+def test_a_row_with_no_position_takes_the_one_given_and_leaves_its_neighbours_theirs(file):
+    content = "time,lat,lon,z,sv\n2023-01-01,1,2,1,1500\n2023-01-02,,,1,1501"
+    own, given = read_casts(file(content), position=(5, 6))
+    assert (own.latitude, given.latitude, *given.sample_longitude) == (1, 5, 6)
+
+
+def test_fresh_water_in_a_table_is_kept(file):
+    path = file("depth,temp,sal,altitude\n1,20,0.5,30\n9,20,30,22")
+    (cast,) = read_casts(path, position=(4, -48), time=START)
+    assert (list(cast.depth), list(cast.salinity)) == ([1, 9], [0.5, 30])
+
+
 def test_casts_are_told_apart(file):
     depth = np.tile([0, 50, 100], 2)
     second = np.repeat([0, 1], 3)
@@ -294,10 +316,20 @@ def cnv(header):
     ],
 )
 def test_sea_bird_gives_the_downcast(file, header):
-    (cast,) = sources.read_casts(file(cnv(header), "a.cnv"))
+    (cast,) = read_casts(file(cnv(header), "a.cnv"))
     assert (cast.latitude, cast.longitude, cast.time) == (11.5, pytest.approx(-179.9), START)
     np.testing.assert_allclose(cast.depth, np.delete(np.arange(1, 61), [18, 28]), atol=1e-3)
     np.testing.assert_allclose(cast.sound_speed, speed(cast.depth), atol=0.002)
+    np.testing.assert_allclose(cast.temperature, temperature(cast.depth), atol=1e-4)
+    np.testing.assert_allclose(cast.salinity, salinity(cast.depth), atol=1e-4)
+
+
+def test_sea_bird_ashore_is_the_same_and_survives_a_garbled_scan(file):
+    content = cnv([]).replace(b"*END*\r\n", b"*END*\r\n 0.1 ****** ###### 0\r\n 0.2 7\r\n")
+    given = {"position": (11.5, 180), "time": START}
+    (on_board,) = read_casts(file(cnv([]), "a.cnv"), **given)
+    (ashore,) = sources.read_casts(file(content, "b.txt"), **given)
+    np.testing.assert_equal(vars(ashore), vars(on_board))
 
 
 def test_sea_bird_without_a_sure_position_is_refused(file):
@@ -310,7 +342,7 @@ def test_sea_bird_without_a_sure_position_is_refused(file):
     ("modules", "heavy"),
     [
         ("sspkeras_edge.cast_files, sspkeras_edge.points", "pandas xarray scipy"),
-        ("sspkeras.sources", "tensorflow dask ctd requests"),
+        ("sspkeras.sources", "tensorflow dask requests"),
     ],
 )
 def test_readers_import_nothing_heavy(modules, heavy):

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
-from sspkeras.sources.profiles.samples import within
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.inference import SEA_LEVEL_RANGE, SST_RANGE
+from sspkeras_edge.reading import within
 
 TITLES = {"sst": "SST", "sea_level": "sea level"}
 _RANGES = {"sst": (SST_RANGE, "Celsius"), "sea_level": (SEA_LEVEL_RANGE, "m")}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sspkeras.sources.profiles.samples import Samples
+from sspkeras_edge.reading import Measurements
 
 SURFACE_METRES = 10.5  # a sample this shallow speaks for the surface
 _BLOCK_VALUES = 1_000_000
@@ -15,20 +15,20 @@ def widest_step(depth: np.ndarray) -> np.ndarray:
     return 30 + 0.2 * depth
 
 
-def on_levels(samples: Samples, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def on_levels(casts: Measurements, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each profile's sound speed at `levels`, NaN in gaps and past its end; and its surface °C."""
-    count = len(samples.time)
+    count = len(casts.time)
     result = np.full((count, len(levels)), np.nan, np.float32)
-    order = np.flatnonzero(np.isfinite(samples.values["sound_speed"]))
+    order = np.flatnonzero(np.isfinite(casts["sound_speed"]))
     if not order.size:
         return result, np.full(count, np.nan, np.float32)
-    profile, depth, speed, order = _rising(samples, order)
+    profile, depth, speed, order = _rising(casts, order)
     axis = profile * _STRIDE + depth
     first = np.diff(profile, prepend=-1) != 0
     last = np.append(first[1:], True)
 
     # A NaN just after a sample stops the line there; a copy at 0 m holds the top one up.
-    stops = np.flatnonzero(last | _before_gap(depth, order, last, samples.chosen_levels))
+    stops = np.flatnonzero(last | _before_gap(depth, order, last, casts.chosen_levels))
     held = np.flatnonzero(first & (depth > 0) & (depth <= SURFACE_METRES))
     at = np.concatenate([stops + 1, held])
     new_axis = np.concatenate([np.nextafter(axis[stops], np.inf), profile[held] * _STRIDE])
@@ -39,13 +39,13 @@ def on_levels(samples: Samples, levels: np.ndarray) -> tuple[np.ndarray, np.ndar
     for start in range(0, count, rows):
         wanted = np.arange(start, min(start + rows, count))[:, None] * _STRIDE + levels
         result[start : start + rows] = np.interp(wanted, axis, speed, left=np.nan)
-    return result, _surface_temperature(samples)
+    return result, _surface_temperature(casts)
 
 
-def _rising(samples: Samples, order: np.ndarray) -> tuple[np.ndarray, ...]:
+def _rising(casts: Measurements, order: np.ndarray) -> tuple[np.ndarray, ...]:
     """Samples by rising depth. A cast that goes both ways is averaged metre by metre."""
-    profile = samples.profile[order]
-    depth, speed = samples.values["depth"][order], samples.values["sound_speed"][order]
+    profile = casts.cast[order]
+    depth, speed = casts["depth"][order], casts["sound_speed"][order]
     step, same = np.diff(depth), np.diff(profile) == 0
     if (step[same] > 0).all():
         return profile, depth, speed, order
@@ -69,12 +69,12 @@ def _before_gap(
     return missing & (step > widest_step(depth))
 
 
-def _surface_temperature(samples: Samples) -> np.ndarray:
-    depth, temperature = samples.values["depth"], samples.values["temperature"]
-    in_water = np.isfinite(temperature + samples.values["sound_speed"])
+def _surface_temperature(casts: Measurements) -> np.ndarray:
+    depth, temperature = casts["depth"], casts["temperature"]
+    in_water = np.isfinite(temperature + casts["sound_speed"])
     shallow = np.flatnonzero((depth <= SURFACE_METRES) & in_water)
     shallow = shallow[np.argsort(depth[shallow], kind="stable")]
-    profiles, top = np.unique(samples.profile[shallow], return_index=True)
-    result = np.full(len(samples.time), np.nan, np.float32)
+    profiles, top = np.unique(casts.cast[shallow], return_index=True)
+    result = np.full(len(casts.time), np.nan, np.float32)
     result[profiles] = temperature[shallow[top]]
     return result

@@ -10,13 +10,13 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.sources.inputs import Source, label
-from sspkeras.sources.netcdf.opening import inflated_chunk, opened
+from sspkeras.sources.netcdf.opening import inflated_chunk, opened, runs
 from sspkeras.sources.netcdf.periods import NAMED_DAY, named_day, time_steps
 from sspkeras.sources.netcdf.variables import Contents, Measure
-from sspkeras.sources.profiles.samples import within
-from sspkeras.sources.surface.regrid import Cells, Regridder, runs
-from sspkeras.sources.surface.variables import TITLES, check_possible, find_field
+from sspkeras.sources.surface.fields import TITLES, check_possible, find_field
+from sspkeras.sources.surface.regrid import Cells, Regridder
 from sspkeras_edge.errors import InputError, Unsuitable
+from sspkeras_edge.reading import within
 from sspkeras_edge.times import DAY
 
 _READ_VALUES = 8_000_000
@@ -133,16 +133,10 @@ class GriddedField:
                 return []
             if others or not days[end] <= layer.stamp < days[end] + DAY:
                 return []
-        shifts = days - days.min()
+        times = np.array([layer.stamp, layer.start, layer.end])
         return [
-            replace(
-                layer,
-                source=_anywhere(p),
-                stamp=layer.stamp + s,
-                start=layer.start + s,
-                end=layer.end + s,
-            )
-            for p, s in zip(paths, shifts, strict=True)
+            Layer(_anywhere(path), layer.index, *times + shift)
+            for path, shift in zip(paths, days - days.min(), strict=True)
         ]
 
     def read(self, layers: Sequence[Layer], cells: Cells) -> np.ndarray:

@@ -1,0 +1,209 @@
+"""What files call each quantity, and their units, converted to Celsius, metres, dbar and m/s."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from sspkeras_edge.errors import InputError
+
+
+class Names(NamedTuple):
+    """A quantity's names, best first, with spaces between them.
+
+    Some are safe in one kind of file only: `altitude` is a grid's vertical axis, but in a
+    vehicle's table it is the height above the seabed.
+    """
+
+    anywhere: str
+    in_tables: str = ""  # letter case and punctuation aside
+    in_netcdf: str = ""
+    cf_standard: str = ""
+
+
+NAMES = {
+    "time": Names(
+        "time",
+        "datetime timestamp isotime utc datetimeutc timeofday",
+        "juld valid_time date",
+        "time",
+    ),
+    "date": Names("", "date day"),
+    "latitude": Names("latitude lat", "", "nav_lat lats", "latitude"),
+    "longitude": Names("longitude lon long", "lng", "nav_lon lons", "longitude"),
+    "depth": Names("depth dep z", "", "deptht zlev lev level altitude", "depth"),
+    "pressure": Names(
+        "pressure pres",
+        "press seapressure",
+        "prs",
+        "sea_water_pressure sea_water_pressure_due_to_sea_water",
+    ),
+    "sound_speed": Names(
+        "sound_speed svel sound_velocity soundspeed",
+        "speedofsound sv sos ssp",
+        cf_standard="speed_of_sound_in_sea_water",
+    ),
+    "temperature": Names(
+        "temperature temp water_temp",
+        "watertemperature seawatertemperature",
+        "t_an thetao votemper potential_temperature ptemp theta bigthetao argo_temperature_anomaly",
+        "sea_water_temperature sea_water_potential_temperature sea_water_conservative_temperature",
+    ),
+    "salinity": Names(
+        "salinity psal salt sal",
+        "practicalsalinity",
+        "s_an so vosaline argo_salinity_anomaly",
+        "sea_water_practical_salinity sea_water_salinity sea_water_absolute_salinity",
+    ),
+    "sst": Names(
+        "analysed_sst sst sea_surface_temperature",
+        "analyzedsst",
+        "tos",
+        "sea_surface_foundation_temperature sea_surface_temperature "
+        "sea_surface_subskin_temperature sea_surface_skin_temperature",
+    ),
+    "sea_level": Names(
+        "adt sea_level absolute_dynamic_topography", cf_standard="sea_surface_height_above_geoid"
+    ),
+    "platform": Names(
+        "platform platform_number wmo",
+        "vehicle float",
+        "platform_code",
+        "platform_id platform_name",
+    ),
+    "cast": Names(
+        "profile_id cast station", "castid castnumber stationid profile dive", "cycle_number"
+    ),
+}
+# Sea-Bird's names say their unit: quantity, unit, names. The primary sensor's come first.
+SEABIRD_NAMES = (
+    ("pressure", "dbar", "prDM prdM prSM prM pr pr50M"),
+    ("pressure", "psi", "prDE prdE prSE prE"),
+    ("depth", "m", "depSM depS depFM"),
+    ("depth", "ft", "depSF"),
+    ("temperature", "C", "t090C tv290C t4990C tnc90C t090 t090Cm"),
+    ("temperature", "IPTS-68", "t068C tv268C t4968C tnc68C t068"),
+    ("temperature", "C", "t190C"),
+    ("temperature", "IPTS-68", "t168C"),
+    ("salinity", "", "sal00 sal"),
+    ("conductivity", "S/m", "c0S/m cond0S/m"),
+    ("conductivity", "mS/cm", "c0mS/cm cond0mS/cm"),
+    ("conductivity", "uS/cm", "c0uS/cm cond0uS/cm"),
+    ("conductivity", "S/m", "c1S/m"),
+    ("conductivity", "mS/cm", "c1mS/cm"),
+    ("conductivity", "uS/cm", "c1uS/cm"),
+    ("sound_speed", "m/s", "svCM svDM svWM svC"),
+    ("latitude", "", "latitude"),
+    ("longitude", "", "longitude"),
+    ("flag", "", "flag"),
+)
+
+FOOT = 0.3048  # m
+_LENGTHS = {
+    "m meter meters metre metres": 1,
+    "cm centimeter centimeters centimetre centimetres": 0.01,
+    "mm": 0.001,
+    "km": 1000,
+    "ft feet foot": FOOT,
+    "fm fathom fathoms": 1.8288,
+}
+_SPELLINGS: dict[str, Mapping[str, float]] = {
+    "depth": _LENGTHS,
+    "sea_level": _LENGTHS,
+    "pressure": {
+        "dbar dbars db decibar decibars": 1,
+        "bar bars": 10,
+        "pa pascal pascals": 1e-4,
+        "hpa mbar millibar millibars": 0.01,
+        "kpa": 0.1,
+        "psi": 0.689476,
+    },
+    "sound_speed": {
+        "ms ms1 msec mps meterspersecond metrespersecond meterssecond metersecond metersec": 1,
+        "kms kms1": 1000,
+        "fts fts1 ftsec fps feetpersecond": FOOT,
+    },
+    "conductivity": {"mscm": 1, "sm": 10, "uscm": 0.001},
+}
+_FACTORS = {
+    quantity: {unit: factor for units, factor in factors.items() for unit in units.split()}
+    for quantity, factors in _SPELLINGS.items()
+}
+_TEMPERATURE = re.compile(r"(?:its\d\d)?(?:deg(?:rees?)?|o)?(c|k|f|$)(?:e[ln].*|ahr.*|its\d\d)?")
+_KELVIN_ABOVE = 200.0
+_IPTS68_PER_ITS90 = 1.00024
+_PLAIN_SUFFIXES = re.compile("utc|gmt|z|psu|pss78|ppt|dd|deg(rees?)?(n|e|north|east)?|n|e")
+
+
+def plain(words: str) -> str:
+    """Lower-case letters and digits only, so that spellings can be compared."""
+    return re.sub("[^a-z0-9]", "", words.lower())
+
+
+def table_headings(named: Mapping[str, str]) -> dict[str, str]:
+    """The quantity under each plain heading. `named` maps quantities to further headings."""
+    known = {
+        plain(heading): quantity
+        for quantity, names in NAMES.items()
+        for heading in f"{names.anywhere} {names.in_tables}".split()
+    }
+    return known | {plain(heading): quantity for quantity, heading in named.items()}
+
+
+def meaning(heading: str, known: Mapping[str, str]) -> tuple[str, str]:
+    """The quantity and the unit in such headings as `Depth (ft)` or `temp_degC`."""
+    if plain(heading) in known:
+        return known[plain(heading)], ""
+    if bracketed := re.fullmatch(r"(.+?)[(\[](.*)[)\]]\W*", heading):
+        return known.get(plain(bracketed[1]), ""), bracketed[2]
+    for gap in re.finditer(r"[\W_]+(?:in\W+)?", heading):
+        name, unit = plain(heading[: gap.start()]), heading[gap.end() :]
+        if name in known and _is_unit(plain(unit)):
+            return known[name], unit
+    return "", ""
+
+
+def _is_unit(unit: str) -> bool:
+    known = any(unit in factors for factors in _FACTORS.values())
+    return known or bool(_TEMPERATURE.fullmatch(unit) or _PLAIN_SUFFIXES.fullmatch(unit))
+
+
+def vertical_kind(units: str) -> str | None:
+    """Whether these are units of `depth` or of `pressure`."""
+    return next((kind for kind in ("depth", "pressure") if plain(units) in _FACTORS[kind]), None)
+
+
+def to_standard(values: np.ndarray, quantity: str, units: str, place: str) -> np.ndarray:
+    """Convert from `units`. `place` names the variable in the error for units we don't know.
+
+    Heights, which are negative under water, become depths.
+    """
+    unit = plain(units)
+    if quantity == "sst" or quantity.endswith("temperature"):
+        if unit == "ipts68":
+            return values / _IPTS68_PER_ITS90
+        if match := _TEMPERATURE.fullmatch(unit):
+            return _celsius(values, match[1])
+    elif quantity not in _FACTORS:
+        return values
+    elif factor := _FACTORS[quantity].get(unit) if unit else 1:
+        values = values if factor == 1 else values * factor
+        return -values if quantity == "depth" and _are_heights(values) else values
+    raise InputError(f"{place} is in {units!r}, which is no unit of {quantity.replace('_', ' ')}")
+
+
+def _are_heights(depth: np.ndarray) -> bool:
+    return bool(np.count_nonzero((depth < -2) & (depth > -12_000)) > np.count_nonzero(depth > 2))
+
+
+def _celsius(values: np.ndarray, scale: str) -> np.ndarray:
+    if scale == "k":
+        return values - 273.15
+    if scale == "f":
+        return (values - 32) / 1.8
+    if not scale:  # sea water's values in kelvin and in Celsius are far apart
+        plausible = values[np.abs(values) < 400]
+        if plausible.size and np.median(plausible) > _KELVIN_ABOVE:
+            return values - 273.15
+    return values
