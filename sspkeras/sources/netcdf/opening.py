@@ -93,14 +93,6 @@ def numbers(variable: xr.Variable) -> np.ndarray:
     return values.astype(np.result_type(np.float32, values), copy=False)
 
 
-def dates(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
-    """CF times as datetime64 or, where only it can hold them, as cftime's objects."""
-    stored = xr.Variable("time", values, {"units": units, "calendar": calendar})
-    # The filter belongs to the whole process, so one thread at a time may change it.
-    with _LIBRARY_LOCK, warnings.catch_warnings(action="ignore"):
-        return xr.coders.CFDatetimeCoder(time_unit="us").decode(stored).values
-
-
 def inflated_chunk(path: Path, name: str, origin: tuple[int, ...]) -> np.ndarray | None:
     """The packed values of the deflated chunk at `origin`, or None if it isn't stored that way.
 

@@ -1,6 +1,8 @@
 """When a file's fields hold: CF time axes, and the day or month that each stamp stands for."""
 
 import re
+import threading
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sspkeras.sources.netcdf.opening import dates, numbers, text
+from sspkeras.sources.netcdf.opening import numbers, text
 from sspkeras.sources.netcdf.variables import ARGO_ANALYSIS, Contents, attribute
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.reading import NO_TIME
@@ -21,6 +23,7 @@ _NAMED_MONTH = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])(?![-_]?\d
 _MONTHS_SINCE = re.compile(r"months? since (\d+)-(\d+)(?:-(\d+))?", re.I)
 # NetCDF's marks for what was never written: those of 32-bit integers, and of wider numbers.
 _UNWRITTEN, _UNWRITTEN_FROM = -2147483647, 9e18
+_WARNINGS_LOCK = threading.Lock()  # their filters belong to the whole process
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,10 @@ def _decode(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
         return start + (end - start) * (values - whole)
     if " since " not in units:
         raise ValueError(units)
-    return _to_the_second(dates(values, units, calendar))
+    # xarray remarks on precision and on old origins, about which users can do nothing.
+    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore"):
+        times = xr.coding.times.decode_cf_datetime(values, units, calendar, time_unit="us")
+    return _to_the_second(times)
 
 
 def _to_the_second(times: np.ndarray) -> np.ndarray:
