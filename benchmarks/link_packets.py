@@ -14,7 +14,8 @@ from sspkeras.link import fit_packet
 from sspkeras.link.packing import TARGET_ERROR
 from sspkeras.sources import open_surface
 from sspkeras_edge.geo import GLOBE
-from sspkeras_edge.link.packet import STEPS, cut_square, decode
+from sspkeras_edge.inference import cut_square
+from sspkeras_edge.link import STEPS, decode
 from sspkeras_edge.times import parse_time
 
 OVERHEAD = 11  # deflate gets the same header and checksum
@@ -57,7 +58,7 @@ def main() -> None:
             started = time.perf_counter()
             found = decode(packed.content).values[0]
             seconds = time.perf_counter() - started
-            values = cut_square(grid.values[day], row, column, side)
+            values = cut_square(grid.values, day, row, column, side)
             error = np.sqrt(np.mean((found - values) ** 2))
             default = fit_packet(*place, sst=grid, size=size).packet.header.side
             results.append((error, deflate_error(values, size), default, seconds))

@@ -11,21 +11,11 @@ import numpy as np
 
 from sspkeras.sources import open_surface
 from sspkeras.sources.inputs import Files
+from sspkeras_edge import link
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position, wrap_longitude
-from sspkeras_edge.inference import OLDEST_DAYS, SIDE, SurfaceGrid
-from sspkeras_edge.link import (
-    MOST_BYTES,
-    MOST_CELLS,
-    SCALES,
-    STEPS,
-    Header,
-    Packet,
-    Period,
-    cut_square,
-    decode,
-    encode,
-)
+from sspkeras_edge.inference import OLDEST_DAYS, SIDE, SurfaceGrid, cut_square
+from sspkeras_edge.link import MOST_BYTES, MOST_CELLS, SCALES, STEPS, Header, Packet, Period
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
 
 TARGET_ERROR = 0.10  # degrees Celsius, RMS
@@ -48,13 +38,13 @@ class Packed:
 
 
 class _Field(NamedTuple):
-    south: int
-    west: int
-    values: np.ndarray
+    grid: SurfaceGrid
+    layer: int
     period: Period
 
     def square(self, south: int, west: int, side: int) -> np.ndarray:
-        return cut_square(self.values, south - self.south, west - self.west, side)
+        grid = self.grid
+        return cut_square(grid.values, self.layer, south - grid.south, west - grid.west, side)
 
 
 def pack(
@@ -148,7 +138,7 @@ def fit_packet(
     def message(side: int, step: int) -> bytes:
         south, west, values = square(side)
         header = Header(south, west, side, step, tuple(field.period for field in fields))
-        return encode(Packet(header, values), key)
+        return link.encode(Packet(header, values), key)
 
     def target_step(side: int) -> int:
         values = square(side)[2][0]
@@ -177,7 +167,7 @@ def fit_packet(
             f"{side} x {side} cells do not fit {size} bytes with an error under {WORST_ERROR} C; "
             "give more --bytes or fewer --cells"
         )
-    packet = decode(message(side, best), key)
+    packet = link.decode(message(side, best), key)
     errors = np.sqrt(np.nanmean((packet.values - values) ** 2, axis=(1, 2)))
     return Packed(message(side, best), packet, tuple(errors.tolist()))
 
@@ -215,7 +205,7 @@ def _field_at(
         math.ceil(int(edge[index].astype("datetime64[s]").astype(int)) / 86400 - 0.5)
         for edge in (grid.start, grid.end)
     )
-    field = _Field(grid.south, grid.west, grid.values[index], Period(first, max(last - first, 1)))
+    field = _Field(grid, index, Period(first, max(last - first, 1)))
     if np.isnan(field.square(math.floor(latitude) - 1, math.floor(longitude) - 1, 3)).all():
         raise InputError(
             f"the {_LABELS[name]} of {field.period} has no value at or beside "

@@ -19,5 +19,6 @@ from .stencil import STALE_DAYS as STALE_DAYS
 from .stencil import Arrays as Arrays
 from .stencil import Stencils as Stencils
 from .stencil import SurfaceGrid as SurfaceGrid
+from .stencil import cut_square as cut_square
 from .stencil import graph_position as graph_position
 from .stencil import model_inputs as model_inputs

@@ -1,7 +1,7 @@
 """Surface values around a position: the one form in which SST and sea level reach a model."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -121,14 +121,21 @@ class SurfaceGrid:
         return result
 
     def _cells(self, period: np.ndarray, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
-        _, height, width = self.values.shape
         # Rounded as the graph rounds, so that both pick the same cell at its very edge.
         row, column = np.floor(graph_position(latitude, longitude)).astype(int)[:, :, None, None]
-        rows = row + (OFFSETS[:, None] - self.south)
-        columns = wrap_longitude(column + (OFFSETS - self.west), west=0)
-        inside = (rows >= 0) & (rows < height) & (columns < width)
-        cells = self.values[period[:, None, None], rows % height, columns % width]
-        return np.where(inside, cells, np.float32(np.nan))
+        corner = row - (REACH + self.south), column - (REACH + self.west)
+        return cut_square(self.values, period[:, None, None], *corner, SIDE)
+
+
+def cut_square(values: np.ndarray, layer: Any, row: Any, column: Any, side: int) -> np.ndarray:
+    """One-degree cells from (layer, row, column) northward and eastward, NaN where they overhang.
+
+    The indices are numbers for one square, or arrays of (square, 1, 1) for many.
+    """
+    (_, height, width), steps = values.shape, np.arange(side)
+    rows, columns = row + steps[:, None], wrap_longitude(column + steps, west=0)
+    inside = (rows >= 0) & (rows < height) & (columns < width)
+    return np.where(inside, values[layer, rows % height, columns % width], np.float32(np.nan))
 
 
 def graph_position(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:

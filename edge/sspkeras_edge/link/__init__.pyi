@@ -6,7 +6,6 @@ from .packet import STEPS as STEPS
 from .packet import Header as Header
 from .packet import Packet as Packet
 from .packet import Period as Period
-from .packet import cut_square as cut_square
 from .packet import decode as decode
 from .packet import describe as describe
 from .packet import encode as encode

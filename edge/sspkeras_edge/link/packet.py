@@ -192,14 +192,6 @@ def read_message(path: str | Path) -> bytes:
         raise InputError("not hexadecimal text") from None
 
 
-def cut_square(values: np.ndarray, row: int, column: int, side: int) -> np.ndarray:
-    """A square of one-degree cells from a grid's `row` and `column`, NaN where it overhangs."""
-    height, width = values.shape
-    rows, columns = np.arange(side)[:, None] + row, wrap_longitude(np.arange(side) + column, west=0)
-    inside = (rows >= 0) & (rows < height) & (columns < width)
-    return np.where(inside, values[rows % height, columns % width], np.float32(np.nan))
-
-
 def _claims_key(content: bytes) -> bool:
     if not 7 + CHECKSUM_BYTES <= len(content) <= MOST_BYTES:
         return False

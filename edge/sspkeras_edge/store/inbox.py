@@ -11,9 +11,9 @@ import numpy as np
 from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.files import write_atomically
 from sspkeras_edge.geo import check_position, wrap_longitude
-from sspkeras_edge.inference.stencil import OLDEST_DAYS, REACH, SIDE, STALE_DAYS, SurfaceGrid
+from sspkeras_edge.inference import OLDEST_DAYS, REACH, SIDE, STALE_DAYS, SurfaceGrid, cut_square
 from sspkeras_edge.link.checksum import CHECKSUM_BYTES, checksum, read_key
-from sspkeras_edge.link.packet import Header, Packet, Period, cut_square, decode
+from sspkeras_edge.link.packet import Header, Packet, Period, decode
 from sspkeras_edge.store.clock import Now, best_time, remember_time
 from sspkeras_edge.store.state import exclusive
 from sspkeras_edge.times import DAY, Time, parse_time
@@ -189,7 +189,7 @@ def _windows(
         row, column = south - header.south, wrap_longitude(west - header.west, west=-SIDE)
         overlaps = -SIDE < row < header.side and -SIDE < column < header.side
         if overlaps and (values := _read(entry)) is not None:
-            yield period, cut_square(values[field], row, column, SIDE)
+            yield period, cut_square(values, field, row, column, SIDE)
 
 
 def _read(entry: _Entry) -> np.ndarray | None:
