@@ -87,7 +87,7 @@ VARIABLES = {
 }
 BY_LEVEL = tuple(name for name, variable in VARIABLES.items() if variable.kind is np.ndarray)
 BY_PROFILE = tuple(name for name in VARIABLES if name not in BY_LEVEL)
-_DEPTH_AXES = ("depth", "levels", "deep_depth")
+_ARRAYS_BY_ROW = (*BY_LEVEL, "time", "factors", "deep_sound_speed")
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,7 @@ class Profile:
             raise InputError(f"depth {depth:g} m is outside the profile, 0 to {self.depth[-1]:g} m")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Estimates:
     """Many estimates, as `Estimator.estimate_many` gives them.
 
@@ -205,11 +205,11 @@ class Estimates:
         row : int
             Its position's place in the input, from 0.
         """
-        fields = {name: x if name in _DEPTH_AXES else x[row] for name, x in vars(self).items()}
+        fields = vars(self) | {name: getattr(self, name)[row] for name in _ARRAYS_BY_ROW}
+        fields.update(latitude=self.latitude.item(row), longitude=self.longitude.item(row))
         for name in BY_PROFILE:
-            number = fields[name].item()
+            number = fields[name].item(row)
             fields[name] = None if math.isnan(number) else VARIABLES[name].kind(number)
-        fields.update(latitude=float(self.latitude[row]), longitude=float(self.longitude[row]))
         return Profile(**fields)
 
 
