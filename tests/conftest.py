@@ -9,7 +9,12 @@ settings.load_profile("seeded")
 
 TESTS = Path(__file__).resolve().parent
 SHARED = TESTS.parents[1] / "shared"
-SLOW_FOLDERS = {TESTS / "training", TESTS / "export"}
+SLOW_FOLDERS = {TESTS / name for name in ("export", "fusion", "models", "training")}
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Merely collecting the slow folders imports TensorFlow."""
+    return (config.option.markexpr == "not slow" and collection_path in SLOW_FOLDERS) or None
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects

@@ -36,6 +36,7 @@ def test_an_address_with_no_scheduler_is_one_line(monkeypatch):
         list(map_chunks(abs, [1], scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}"))
 
 
+@pytest.mark.slow
 def test_matching_on_two_workers_survives_losing_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved(sst_field(range(160), step=1), tmp_path / "data" / "sst.nc")

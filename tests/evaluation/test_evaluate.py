@@ -53,6 +53,7 @@ def written(path):
     return json.loads((path / "metrics.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_sea_trial_goes_through_the_command_without_tensorflow(trial, tmp_path):
     script = "from sspkeras.cli import main; import sys; main(standalone_mode=False); "
     script += "sys.exit('tensorflow' in sys.modules)"
@@ -148,6 +149,7 @@ def test_a_failed_write_leaves_no_folder_and_keeps_an_old_report(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.slow
 def test_raw_argo_and_oisst_go_through_as_they_are(formats, tmp_path):
     profiles, sst = formats / "argo/2023010?_prof.nc", formats / "oisst/*2023010?.nc"
     result = run(profiles=profiles, sst=sst, out=tmp_path)
@@ -182,6 +184,7 @@ def test_the_scores_agree_with_the_independent_scorer(ocean):
     assert metrics["verdict"]["headline"].startswith("On data that it may have seen")
 
 
+@pytest.mark.slow
 def test_a_simulated_grid_is_labelled_boxed_and_given_in_water_rivals(tmp_path):
     period = np.array([f"{YEAR}-01", f"{YEAR}-03"], "datetime64[s]")
     _, sst = write_simulated_ocean(tmp_path, built_in_atlas(), Box(22, 25, 178, -179), period)

@@ -21,7 +21,7 @@ from sspkeras_edge.inference.stencil import Arrays
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parents[1] / "data" / "global.tflite"
 _DESCRIPTION = "sspkeras.json"
-_LEVEL_PAIRS_AT_ONCE = 200_000  # so few stay in the processor's cache
+_LEVEL_PAIRS_AT_ONCE = 150_000  # so few stay in the processor's cache
 _starting, _started = threading.Lock(), threading.Event()
 
 
@@ -29,7 +29,7 @@ def rows_at_once(levels: int) -> int:
     """How many profiles to give a network at a time. Attention holds every pair of levels.
 
     >>> rows_at_once(48), rows_at_once(1976)
-    (86, 1)
+    (65, 1)
     """
     return max(_LEVEL_PAIRS_AT_ONCE // levels**2, 1)
 

@@ -160,6 +160,7 @@ def test_the_watched_folder_waits_for_whole_packets_and_leaves_other_files(tmp_p
     assert sorted(path.name for path in tmp_path.glob("*.sbd")) == ["command.sbd", "pipe.sbd"]
 
 
+@pytest.mark.slow
 def test_a_simulated_90_day_mission_is_flat(tmp_path, monkeypatch):
     monkeypatch.setattr("logging.Logger.isEnabledFor", lambda *_: False)  # pytest keeps each record
     mission = runpy.run_path(str(ROOT / "benchmarks/onboard_mission.py"))["mission"]

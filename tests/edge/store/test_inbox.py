@@ -173,6 +173,7 @@ def receive_forever(inbox, day, accepted):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.slow
 def test_200_kills_lose_no_accepted_packet(inbox):
     moments, day = random.Random(0), 0
     for _ in range(200):
