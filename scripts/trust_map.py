@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from sspkeras.history.atlas import FINE, SHELF, UNAVAILABLE, built_in_atlas
-from sspkeras.models.decoder import FULL_TRUST
-from sspkeras.models.graph import load_keras, stages
+from sspkeras.models.decoder import Guard
+from sspkeras.models.graph import stages
+from sspkeras.models.storage import load_keras
 
 KINDS = {
     "Profiles nearby: the whole correction": "#1b6ca8",
@@ -24,10 +25,10 @@ KINDS = {
 
 
 def main() -> None:
-    trust = stages(load_keras())[0].tables.history().trust.repeat(FINE, 0).repeat(FINE, 1)
+    trust = stages(load_keras())[0].tables["mean"].channel("trust").repeat(FINE, 0).repeat(FINE, 1)
     coast = built_in_atlas().coast
     kind = np.select(
-        [coast >= UNAVAILABLE, coast >= SHELF, trust < 0.03, trust < FULL_TRUST], [4, 3, 2, 1]
+        [coast >= UNAVAILABLE, coast >= SHELF, trust < 0.03, trust < Guard.full_trust], [4, 3, 2, 1]
     )
     figure = Figure(figsize=(10, 5.6), layout="constrained")
     axes, colours = figure.subplots(), ListedColormap(list(KINDS.values()))

@@ -4,7 +4,7 @@ from .export.api import export_model as export_model
 from .export.api import export_saved_model as export_saved_model
 from .inspection import inspect as inspect
 from .link import pack as pack
-from .models.graph import load_keras as load_keras
+from .models.storage import load_keras as load_keras
 from .prediction import Box as Box
 from .prediction import InputError as InputError
 from .prediction import Predictor as Predictor

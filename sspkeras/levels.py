@@ -1,10 +1,14 @@
 """Depth levels, in metres, and what is fixed about them before any data is seen."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sspkeras_edge.profile import interpolation
 
 DEEPEST = 5000.0
+PRESSURE_GRADIENT = 0.0165  # m/s per metre in uniform water
+TYPICAL_SPREAD = 0.4, 4.0, 700.0
 STANDARD = np.concatenate(
     [
         np.arange(0, 120, 10),
@@ -29,9 +33,10 @@ def levels_below(depth: np.ndarray) -> np.ndarray:
     return _DEEP[depth[-1] + 100 < _DEEP] if depth[-1] + 100 < DEEPEST else np.array([5500.0])
 
 
-def typical_spread(depth: np.ndarray) -> np.ndarray:
+def typical_spread(depth: np.ndarray, shape: Sequence[float] = TYPICAL_SPREAD) -> np.ndarray:
     """How much sound speed commonly strays from climatology, in m/s. It scales every profile."""
-    return 0.4 + 4.0 * np.exp(-depth / 700)
+    at_depth, more_at_surface, metres = shape
+    return at_depth + more_at_surface * np.exp(-depth / metres)
 
 
 def thickness(depth: np.ndarray) -> np.ndarray:

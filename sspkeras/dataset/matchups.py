@@ -4,13 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sspkeras.history.atlas import cell_of
-from sspkeras.history.surface import Normal
+from sspkeras.history.atlas import Atlas, cell_of
+from sspkeras.history.fitting import Observations
+from sspkeras.history.history import History
+from sspkeras.history.normals import Normal
+from sspkeras.history.seasons import harmonics
 from sspkeras_edge.inference import OFFSETS, Stencils, SurfaceGrid, model_inputs
+from sspkeras_edge.times import day_of_year
 
 MATCHED_DAYS = 15  # a field older than this at a profile doesn't count as that of its time
 # An analysis of Argo has about one independent profile to 3 x 3 degrees and two months.
 GRID_CELL_WORTH = 1 / 18
+
+
+def is_matched(field: Stencils) -> np.ndarray:
+    return field.usable & (field.age <= MATCHED_DAYS)
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,25 @@ class Matchups:
         """A field's departure from normal at each profile; NaN where it is missing or old."""
         stencils = self.stencils(grid and normal.anomalies(grid))
         return np.where(stencils.age <= MATCHED_DAYS, self.at_position(stencils), np.nan)
+
+    def has_field(self, grid: SurfaceGrid | None) -> np.ndarray:
+        return is_matched(self.stencils(grid))
+
+    def observations(self, prior: History, atlas: Atlas) -> Observations:
+        """What a history is fitted to."""
+        place, day = (self.latitude, self.longitude), day_of_year(self.time)
+        # Without SST, a cast's own thermometer tells how unusual its day was.
+        corners, shares = atlas.corners(*place)
+        normal = np.einsum("nc,nct->nt", shares, prior.sst.terms.reshape(-1, 5)[corners])
+        own = self.surface_temperature - (normal * harmonics(day)).sum(1)
+        sst, height = (
+            self.anomaly(prior.sst, self.sst),
+            self.anomaly(prior.sea_level, self.sea_level),
+        )
+        anomalies = np.column_stack([np.where(np.isnan(sst), own, sst), height])
+        return Observations(
+            *place, day, self.depth, self.sound_speed, anomalies, self.independence()
+        )
 
     def independence(self) -> np.ndarray:
         """Weights that discount a float's repeated visits in a season, and a grid's smoothness."""

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.config import Config, Training
-from sspkeras.dataset.matchups import MATCHED_DAYS, Matchups
+from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.simulation import write_simulated_ocean
 from sspkeras.history.atlas import UNAVAILABLE, Atlas
 from sspkeras.sources import open_surface, read_profiles
@@ -62,11 +62,6 @@ def to_matchups(
     )
 
 
-def has_field(matchups: Matchups, grid: SurfaceGrid | None) -> np.ndarray:
-    stencils = matchups.stencils(grid)
-    return stencils.usable & (stencils.age <= MATCHED_DAYS)
-
-
 def _read(config: Config, atlas: Atlas, profile_files: list[Path], sst_files: list[Path]) -> Split:
     variables = {str(quantity): name for quantity, name in config.variables.items()}
     files: dict[Literal["sst", "sea_level"], list[Path]]
@@ -101,7 +96,7 @@ def _read(config: Config, atlas: Atlas, profile_files: list[Path], sst_files: li
     grids = {field: archive.grid(box, None, last) for field, archive in archives.items()}
     matchups = to_matchups(profiles, grids["sst"], grids.get("sea_level"))
     for field, grid in grids.items():
-        if not has_field(matchups, grid).any():
+        if not matchups.has_field(grid).any():
             start, end = archives[field].start[0], archives[field].end[-1] - DAY
             raise InputError(
                 f"{files[field][0]}: the {'SST' if field == 'sst' else 'sea level'} "

@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sspkeras.dataset.matchups import Matchups
-from sspkeras.dataset.splits import MATCHED_DAYS
+from sspkeras.dataset.matchups import Matchups, is_matched
 from sspkeras.history.atlas import Atlas
 from sspkeras_edge.inference import Stencils
 from sspkeras_edge.times import day_of_year
@@ -71,7 +70,3 @@ class Estimate:
         """Every method answers everywhere, so that all are scored on the same profiles."""
         missing = np.isnan(speed)
         return cls(depth, np.where(missing, atlas_speed, speed), None, int(missing.all(1).sum()))
-
-
-def is_matched(field: Stencils) -> np.ndarray:
-    return field.usable & (field.age <= MATCHED_DAYS)

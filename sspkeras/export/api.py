@@ -94,12 +94,12 @@ def _load(
     description = read_description(described.read_bytes(), described)
 
     import_tensorflow()
-    from sspkeras.fusion.layer import Fusion
-    from sspkeras.models.graph import assemble, load_keras, stages
+    from sspkeras.models.graph import assemble, stages
+    from sspkeras.models.storage import load_keras
 
     model = load_keras(run)
     fusion, core, decoder = stages(model)
     if box:
-        fusion = Fusion([fusion.tables.cropped(box)], fusion.architecture)
+        fusion = fusion.with_tables(fusion.tables.cropped(box))
         model = assemble(fusion, core, decoder)
     return model, description | {"box": list(astuple(fusion.tables.box))}

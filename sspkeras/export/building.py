@@ -4,19 +4,20 @@ from typing import Any
 
 import keras
 import numpy as np
-from psutil import virtual_memory
 
 from sspkeras.export.choices import Recipe
 from sspkeras.export.equalising import equalised, undo_gains
 from sspkeras.export.flatgraph import Graph
 from sspkeras.export.microcontroller import save_arena
-from sspkeras.export.probes import Arrays, draw_inputs
 from sspkeras.export.tflite import convert, convert_core
 from sspkeras.export.verification import verified
 from sspkeras.export.weights import shrink_weights
 from sspkeras.fusion.layer import Fusion
+from sspkeras.fusion.probes import draw_inputs
 from sspkeras.models.graph import stages
+from sspkeras.models.memory import host_memory
 from sspkeras_edge.errors import InputError
+from sspkeras_edge.inference import Arrays
 
 # The converter passes the float32 weights through one protocol buffer, which ends at 2 GiB.
 MOST_WEIGHTS = 500_000_000
@@ -41,7 +42,7 @@ def build_tflite(model: keras.Model, description: dict[str, Any], recipe: Recipe
 
 
 def check_size(core: keras.Model) -> None:
-    count, most = core.count_params(), min(MOST_WEIGHTS, virtual_memory().total // _BYTES_A_WEIGHT)
+    count, most = core.count_params(), min(MOST_WEIGHTS, host_memory() // _BYTES_A_WEIGHT)
     if count > most:
         raise InputError(
             f"a network of {count:,} weights is too large to export: "
@@ -57,7 +58,7 @@ def _converted_core(fusion: Fusion, core: keras.Model, recipe: Recipe) -> Graph:
     if recipe.steps:
         from sspkeras.export.retraining import retrained  # tfmot takes seconds to import
 
-        core = retrained(fusion, core, recipe, _fused_probes(fusion, RETRAINING_ROWS), gains)
+        core = retrained(core, recipe, _fused_probes(fusion, RETRAINING_ROWS), gains)
     graph = convert_core(core, calibration)
     if (gains != 1).any():
         undo_gains(graph, gains)

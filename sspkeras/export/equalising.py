@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert.schema_py_generated import MulOptionsT
 
 from sspkeras.export.flatgraph import Graph, Op, Tensor
-from sspkeras.export.probes import Arrays
+from sspkeras_edge.inference import Arrays
 
 _PASSING = keras.layers.Add, keras.layers.Reshape, keras.layers.Cropping1D
 

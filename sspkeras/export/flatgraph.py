@@ -4,7 +4,7 @@ Converted whole, the model would have its look-ups and its 1500 m/s mean quantis
 core. Converted apart, only the core is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ _TYPES = {
     for name in ("float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool")
 }
 _TYPE_CODES = {dtype: code for code, dtype in _TYPES.items()}
+_ADDED = ("history",)
 _ALIGNMENT = 16  # what the schema asks of buffers, and its Python writer forgets
 
 
@@ -108,7 +109,7 @@ class Graph:
 
         signature = schema.SignatureDefT(signatureKey="serving_default")
         signature.inputs, signature.outputs = (
-            [schema.TensorMapT(name, place(side[name])) for name in sorted(side)]
+            [schema.TensorMapT(name, place(side[name])) for name in _in_order(side)]
             for side in (self.inputs, self.outputs)
         )
         graph.inputs = [entry.tensorIndex for entry in signature.inputs]
@@ -127,6 +128,11 @@ class Graph:
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), b"TFL3")
         return bytes(builder.Output())
+
+
+def _in_order(names: Iterable[str]) -> list[str]:
+    """By name, with later formats' additions last, since C++ programs find tensors by number."""
+    return sorted(names, key=lambda name: (_ADDED.index(name) + 1 if name in _ADDED else 0, name))
 
 
 class _AlignedBuffer(schema.BufferT):

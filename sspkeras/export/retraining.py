@@ -11,11 +11,10 @@ import tensorflow_model_optimization as tfmot
 import tf_keras
 
 from sspkeras.export.choices import Recipe
-from sspkeras.export.probes import Arrays
 from sspkeras.fusion.affine import floats
-from sspkeras.fusion.layer import Fusion
-from sspkeras.models.graph import build_core, has_attention
+from sspkeras.models.graph import copy_core
 from sspkeras.quiet import silenced
+from sspkeras_edge.inference import Arrays
 
 BATCH_SIZE = 64
 LEARNING_RATES = {"plain": 1e-4, "aware": 1e-4, "pruned": 3e-3, "clustered": 1e-3}
@@ -24,19 +23,14 @@ _FEWEST_WEIGHTS = 512  # a smaller kernel has little to give, and much to lose
 _OTHER_CHANNELS = 0.2  # how much each covariance channel counts, beside the correction
 
 
-def retrained(
-    fusion: Fusion, teacher: keras.Model, recipe: Recipe, features: Arrays, gains: np.ndarray
-) -> Any:
+def retrained(teacher: keras.Model, recipe: Recipe, features: Arrays, gains: np.ndarray) -> Any:
     """A `tf_keras` core. The method `plain` only trains, for a fair comparison.
 
     `gains` are what the teacher's output channels have been multiplied by.
     """
     method, steps = recipe.method, recipe.steps
     tf_keras.utils.set_random_seed(0)
-    student = build_core(fusion, has_attention(teacher), tf_keras)
-    for layer in student.layers:
-        if layer.weights:
-            layer.set_weights(teacher.get_layer(layer.name).get_weights())
+    student = copy_core(teacher, tf_keras)
     targets = teacher.predict(features, batch_size=256, verbose=0)
     weight = floats([1] + [_OTHER_CHANNELS] * (targets.shape[2] - 1)) / floats(gains) ** 2
     rows = np.resize(np.arange(len(targets)), (steps, BATCH_SIZE))

@@ -9,12 +9,11 @@ import keras
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from sspkeras.export.probes import Arrays
 from sspkeras.export.verification import compare, reference
-from sspkeras.fusion.layer import INPUT_SHAPES, Tensors
+from sspkeras.fusion.layer import INPUT_SPECS, Tensors
 from sspkeras.quiet import silenced
 from sspkeras_edge.files import write_atomically
-from sspkeras_edge.inference import FORMAT_VERSION
+from sspkeras_edge.inference import FORMAT_VERSION, Arrays
 
 NAME, SIGNATURE = "sspkeras", "serving_default"
 _WARM_UP_ROWS = (1, 16, 128)
@@ -62,10 +61,9 @@ def _save(model: keras.Model, path: Path) -> None:
     def serve(inputs: Tensors) -> Tensors:
         return model(inputs, training=False)
 
-    specs = {name: tf.TensorSpec((None, *shape), name=name) for name, shape in INPUT_SHAPES.items()}
     archive = keras.export.ExportArchive()
     archive.track(model)
-    archive.add_endpoint(SIGNATURE, serve, [specs])
+    archive.add_endpoint(SIGNATURE, serve, [INPUT_SPECS])
     with silenced():
         archive.write_out(str(path), verbose=False)
 

@@ -8,12 +8,12 @@ from typing import Any
 import tensorflow as tf
 
 from sspkeras.export.flatgraph import Graph
-from sspkeras.export.probes import Arrays
 from sspkeras.export.simplify import simplify
 from sspkeras.fusion.layer import INPUT_SHAPES, Fusion, Tensors
 from sspkeras.models.decoder import Decoder
 from sspkeras.models.graph import raw_inputs
 from sspkeras.quiet import silenced
+from sspkeras_edge.inference import Arrays
 
 
 def convert(fusion: Fusion, core: Graph, decoder: Decoder) -> Graph:

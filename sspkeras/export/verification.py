@@ -10,10 +10,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sspkeras.export.probes import Arrays, draw_inputs, with_bad_rows
+from sspkeras.fusion.probes import draw_inputs, with_bad_rows
 from sspkeras.models.graph import runner, stages
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inference import with_description
+from sspkeras_edge.inference import Arrays, with_description
 
 EXACT = 0.01  # m/s; float32 must agree this closely, and no precision need do better
 # The root mean square difference allowed, as a share of the model's own spread. Independent noise
@@ -68,6 +68,7 @@ def compare(found: Arrays, expected: Arrays, precision: str) -> dict[str, float]
         "sound_speed_std": usual,
         "covariance_factors": usual[:, :, None],
         "deep_sound_speed": 0,
+        "history": 0,
     }
     for name, allowed in allowances.items():
         if (np.isfinite(found[name]) != np.isfinite(expected[name])).any():

@@ -1,67 +1,113 @@
-"""A history packed into int8 look-up tables, small enough to ride inside a model."""
+"""The int8 look-up tables in which a model carries its history, and what their channels are."""
 
 import base64
 import io
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import astuple, dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from sspkeras.history.atlas import FINE, Atlas
 from sspkeras.history.filling import COLUMNS, ROWS
-from sspkeras.history.history import SHAPES, History
-from sspkeras.history.surface import Normal
-from sspkeras.levels import interpolation, levels_below, typical_spread
-from sspkeras_edge.geo import GLOBE, Box
+from sspkeras_edge.geo import Box
 from sspkeras_edge.inference import REACH
 
-MEAN_COMPONENTS, SHAPE_COMPONENTS = 32, 14
-STEP = 0.14  # of a code, in typical spreads along a unit vector
-# For SST, then sea level: five seasonal terms, the logarithm of the spread, and whether fitted.
-# A step of 0 drops a term.
-_SURFACE_STEPS = np.array(
-    [[0.03, 0.12, 0.1, 0.03, 0.03, 0.2, 1], [0.004, 0.003, 0.003, 0, 0, 0.2, 1]]
-)
+
+class Channel(NamedTuple):
+    name: str
+    unit: str
+
+
+WAVES = ("annual_cos", "annual_sin", "half_year_cos", "half_year_sin")
+NORMAL_TERMS = ("mean", *WAVES)
+RESPONSES, EOFS = ("per_sst", "per_sea_level"), ("eof_1", "eof_2", "eof_3")
+
+
+def _normal(field: str, unit: str) -> list[Channel]:
+    """A field's seasonal terms, the spread of its anomalies, and whether fields gave them."""
+    terms = [Channel(f"{field}_{term}", unit) for term in NORMAL_TERMS]
+    facts = Channel(f"{field}_log_spread", f"log {unit}"), Channel(f"{field}_fitted", "0 or 1")
+    return [*terms, *facts]
+
+
+CHANNELS = {
+    "mean": (
+        Channel("annual", "m/s by level"),
+        Channel("deep", "m/s by level, below the last"),
+        Channel("trust", "0, far from any training profile, to 1"),
+    ),
+    "shapes": (
+        *(Channel(wave, "m/s by level") for wave in WAVES),
+        Channel("per_sst", "m/s by level, for a degree of anomaly"),
+        Channel("per_sea_level", "m/s by level, for a decimetre of anomaly"),
+        *(Channel(eof, "m/s by level, at one standard deviation") for eof in EOFS),
+    ),
+    "surface": (*_normal("sst", "degC"), *_normal("sea_level", "m")),
+}
+
+
+@dataclass(frozen=True)
+class LookupTable:
+    """`codes` is int8 (row, column, code). `channels` gives each one's count of values, in order.
+
+    `codes @ matrix + offset` decodes a cell. A matrix that is too short for that serves each
+    channel in turn. A table that goes `by_water` is never interpolated across land.
+    """
+
+    codes: np.ndarray
+    matrix: np.ndarray
+    offset: np.ndarray
+    channels: dict[str, int]
+    by_water: bool = False
+
+    @property
+    def groups(self) -> int:
+        return self.codes.shape[2] // len(self.matrix)
+
+    def decoded(self, codes: np.ndarray) -> dict[str, np.ndarray]:
+        """Each channel's (..., value), from (..., code)."""
+        values = codes.reshape(-1, len(self.matrix)) @ self.matrix + self.offset
+        ends = np.cumsum(list(self.channels.values()))
+        parts = np.split(values.reshape(*codes.shape[:-1], ends[-1]), ends[:-1], -1)
+        return dict(zip(self.channels, parts, strict=True))
+
+    def matrix_of(self, name: str) -> np.ndarray:
+        """What takes codes to one channel, but for its offset."""
+        units = np.eye(self.codes.shape[2], dtype=np.float32)
+        return replace(self, offset=0 * self.offset).decoded(units)[name]
+
+    def channel(self, name: str) -> np.ndarray:
+        """The (row, column) map of a channel that holds one number, and has no offset."""
+        return self.codes @ self.matrix_of(name)[:, 0]
 
 
 @dataclass(frozen=True)
 class Tables:
-    """Each table is (row, column, channel) from `south`, `west`; `codes @ its matrix` decodes it.
-
-    `mean` decodes, with `mean_offset`, to the annual profile on `depth`, the atlas on the levels
-    below, and the trust. `shapes` holds nine profiles a cell, on cells of `step` degrees.
-    """
+    """Every table starts at `corner`, its south and west edges. The model answers within `box`."""
 
     depth: np.ndarray
-    area: np.ndarray  # south, north, west, east: where the model answers
-    corner: np.ndarray  # the tables' south and west edges
-    coast: np.ndarray
-    mean: np.ndarray
-    mean_matrix: np.ndarray
-    mean_offset: np.ndarray
-    shapes: np.ndarray
-    shape_matrix: np.ndarray
-    surface: np.ndarray
-    surface_matrix: np.ndarray
+    box: Box
+    corner: np.ndarray
+    coast: np.ndarray  # the atlas's codes
+    lookups: dict[str, LookupTable]
+
+    def __getitem__(self, name: str) -> LookupTable:
+        return self.lookups[name]
 
     @property
-    def box(self) -> Box:
-        return Box(*self.area.tolist())
-
-    @property
-    def step(self) -> int:
-        return self.surface.shape[0] // self.shapes.shape[0]
+    def degrees(self) -> int:
+        """The tables' height."""
+        return len(self["surface"].codes)
 
     @property
     def knows_sea_level(self) -> bool:
-        return bool((self.surface @ self.surface_matrix[:, -1]).any())
+        return bool(self["surface"].channel("sea_level_fitted").any())
 
     def cropped(self, box: Box) -> "Tables":
         """Only what positions in the box look up. The tables must be global."""
-        step = self.step
+        step = max(ROWS // len(table.codes) for table in self.lookups.values())
 
         def edges(low: float, high: float) -> tuple[int, int]:
-            """Room for the stencil, and for the cells of `shapes` on either side."""
+            """Room for the stencil, and for the coarsest table's cells on either side."""
             first = min(low - REACH, low - step / 2) // step
             last = max(high + REACH, high + step / 2) // step
             return int(first) * step, int(last + 1) * step
@@ -71,118 +117,40 @@ class Tables:
         if east - west >= COLUMNS:
             west, east = 0, COLUMNS
 
-        def cut(table: np.ndarray) -> np.ndarray:
+        def cut(codes: np.ndarray) -> np.ndarray:
             rows, columns = (
-                np.arange(first * len(table) // ROWS, last * len(table) // ROWS)
+                np.arange(first * len(codes) // ROWS, last * len(codes) // ROWS)
                 for first, last in ((south, north), (west, east))
             )
-            return table[rows].take(columns, axis=1, mode="wrap")
+            return codes[rows].take(columns, axis=1, mode="wrap")
 
-        parts = {name: cut(getattr(self, name)) for name in ("coast", "mean", "shapes", "surface")}
-        area = np.array([box.south, box.north, box.west, box.east], float)
-        return replace(self, area=area, corner=np.array([south - 90, west - 180]), **parts)
+        lookups = {name: replace(t, codes=cut(t.codes)) for name, t in self.lookups.items()}
+        return Tables(self.depth, box, np.array([south - 90, west - 180]), cut(self.coast), lookups)
 
-    def history(self) -> History:
-        """Unpacked again, on `depth` and the levels below. The tables must be global."""
-        below = levels_below(self.depth)
-        mean = self.mean @ self.mean_matrix + self.mean_offset
-        shapes = self.shapes.reshape(*self.shapes.shape[:2], SHAPES, -1) @ self.shape_matrix
-        shapes = np.pad(shapes, [(0, 0)] * 3 + [(0, len(below))])
-        surface = (self.surface @ self.surface_matrix).reshape(ROWS, COLUMNS, 2, -1)
-        sst, sea_level = (
-            Normal(field[..., :5], np.exp(field[..., 5]), field[..., 6] > 0.5)
-            for field in np.moveaxis(surface, 2, 0)
-        )
-        depth = np.append(self.depth, below)
-        return History(depth, mean[..., :-1], shapes, mean[..., -1], sst, sea_level)
-
-    def to_text(self) -> str:
+    def get_config(self) -> dict:
+        """As JSON holds it."""
+        arrays = {"depth": self.depth, "corner": self.corner, "coast": self.coast}
+        layouts = {}
+        for name, table in self.lookups.items():
+            arrays |= {f"{name}_{part}": getattr(table, part) for part in _ARRAYS}
+            layouts[name] = {"channels": table.channels, "by_water": table.by_water}
         file = io.BytesIO()
-        np.savez_compressed(file, **{f.name: getattr(self, f.name) for f in fields(self)})
-        return base64.b64encode(file.getvalue()).decode()
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+        text = base64.b64encode(file.getvalue()).decode()
+        return {"box": astuple(self.box), "lookups": layouts, "arrays": text}
 
     @classmethod
-    def from_text(cls, text: str) -> Self:
-        return cls(**np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False))
+    def from_config(cls, config: dict) -> Self:
+        arrays = read_arrays(config["arrays"])
+        lookups = {
+            name: LookupTable(**layout | {part: arrays[f"{name}_{part}"] for part in _ARRAYS})
+            for name, layout in config["lookups"].items()
+        }
+        return cls(arrays["depth"], Box(*config["box"]), arrays["corner"], arrays["coast"], lookups)
 
 
-class Packer:
-    """Packs histories for a model on `depth`.
-
-    Its bases come from the prior alone, so no profile can reach another fold's table through them.
-    """
-
-    def __init__(self, prior: History, atlas: Atlas, depth: np.ndarray) -> None:
-        self.depth, self.coast = depth, atlas.coast
-        self.offset = prior.mean[atlas.sea].mean(0)
-        centred = prior.mean[atlas.sea] - self.offset
-        basis = _basis(centred, prior.depth, MEAN_COMPONENTS) * STEP
-        self.to_mean_codes = _inverse(basis, prior.depth)
-        self.wide = np.abs(centred @ self.to_mean_codes).max(0) > 110
-        to_levels = interpolation(prior.depth, np.append(depth, levels_below(depth)))
-        matrix = np.vstack([basis, 256 * basis[self.wide]]) @ to_levels
-        self.mean_matrix = np.pad(matrix, (0, 1)).astype(np.float32)
-        self.mean_matrix[-1, -1] = 1 / 16
-        self.mean_offset = np.append(self.offset @ to_levels, np.float32(0))
-
-        upper = prior.depth < levels_below(depth)[0]
-        shapes = prior.shapes[atlas.sea[:: prior.step, :: prior.step]][..., upper]
-        shapes = shapes.reshape(-1, upper.sum())
-        basis = _basis(shapes, prior.depth[upper], SHAPE_COMPONENTS)
-        largest = np.abs(shapes @ _inverse(basis, prior.depth[upper])).max(0)
-        basis *= np.maximum(1.2 * largest / 127, STEP)[:, None]
-        self.to_shape_codes = _inverse(basis, prior.depth[upper])
-        self.shape_matrix = (basis @ interpolation(prior.depth[upper], depth)).astype(np.float32)
-        self.surface, self.surface_matrix = _pack_surface(prior)
-
-    def pack(self, history: History) -> Tables:
-        mean = _bytes((history.mean - self.offset) @ self.to_mean_codes, self.wide)
-        trust = np.rint(16 * history.trust).astype(np.int8)
-        shapes = history.shapes[..., : len(self.to_shape_codes)] @ self.to_shape_codes
-        shapes = np.rint(shapes).clip(-127, 127).astype(np.int8)
-        return Tables(
-            depth=self.depth,
-            area=np.array([GLOBE.south, GLOBE.north, GLOBE.west, GLOBE.east], float),
-            corner=np.array([-90, -180]),
-            coast=self.coast.reshape(ROWS * FINE, COLUMNS * FINE, 1),
-            mean=np.dstack([mean, trust]),
-            mean_matrix=self.mean_matrix,
-            mean_offset=self.mean_offset,
-            shapes=shapes.reshape(*shapes.shape[:2], -1),
-            shape_matrix=self.shape_matrix,
-            surface=self.surface,
-            surface_matrix=self.surface_matrix,
-        )
+_ARRAYS = ("codes", "matrix", "offset")
 
 
-def _pack_surface(history: History) -> tuple[np.ndarray, np.ndarray]:
-    normals = history.sst, history.sea_level
-    values = np.dstack([np.dstack([n.terms, np.log(n.spread), n.known]) for n in normals])
-    steps = _SURFACE_STEPS.ravel()
-    kept = np.flatnonzero(steps)
-    wide = kept % _SURFACE_STEPS.shape[1] == 0
-    matrix = np.diag(steps)[kept]
-    codes = _bytes(values[..., kept] / steps[kept], wide)
-    return codes, np.vstack([matrix, 256 * matrix[wide]]).astype(np.float32)
-
-
-def _bytes(codes: np.ndarray, wide: np.ndarray) -> np.ndarray:
-    """Round to int8. A wide channel gets a second byte at the end, worth 256 of the first."""
-    codes = np.rint(codes)
-    high = np.floor((codes[..., wide] + 128) / 256)
-    codes[..., wide] -= 256 * high
-    return np.concatenate([codes, high], -1).clip(-128, 127).astype(np.int8)
-
-
-def _basis(profiles: np.ndarray, depth: np.ndarray, count: int) -> np.ndarray:
-    """The main vertical shapes of these profiles, and of any smooth correction to them."""
-    spread, level = typical_spread(depth), np.arange(len(depth)) / len(depth)
-    scaled = (profiles / spread).astype(float)
-    smooth = np.exp(-abs(level - level[:, None]) / 0.3)
-    _, vectors = np.linalg.eigh(scaled.T @ scaled / len(scaled) + 0.05 * smooth)
-    return vectors[:, : -count - 1 : -1].T * spread
-
-
-def _inverse(basis: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    spread = typical_spread(depth)
-    return (np.linalg.pinv(basis / spread) / spread[:, None]).astype(np.float32)
+def read_arrays(text: str) -> dict[str, np.ndarray]:
+    return dict(np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False))

@@ -1,55 +1,66 @@
 """Correcting a prior history with measured profiles."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sspkeras.dataset.matchups import Matchups
 from sspkeras.history.atlas import Atlas, cell_of
 from sspkeras.history.eofs import local_eofs
 from sspkeras.history.filling import COLUMNS, ROWS
-from sspkeras.history.history import EOFS, RESPONSE_UNITS, RESPONSES, WAVES, History, coarsened
-from sspkeras.history.kernel import REACH, cell_tree, kernel, totals
+from sspkeras.history.history import RESPONSE_UNITS, History, coarsened, interpolate
+from sspkeras.history.kernel import CUTOFF, cell_tree, kernel, totals
+from sspkeras.history.normals import Normal
 from sspkeras.history.prior import unresolved_height
 from sspkeras.history.seasons import harmonics
-from sspkeras.history.surface import Normal
 from sspkeras.levels import interpolation, resample, typical_spread
-from sspkeras_edge.times import day_of_year
 
 WIDE, NEAR, LOCAL = 6.0, 3.0, 1.0  # kernel scales, in degrees
-ONE, HEIGHT, WARMING, SHAPE = 0, 1, 2, 3  # columns of the regressors; the shapes follow in order
+ONE, HEIGHT, WARMING, WAVE, PER_SST, PER_SEA_LEVEL = 0, 1, 2, 3, 7, 8  # columns of the regressors
 # Local ridge regressions, fitted in turn: (regressor, scale, the profiles' worth of the prior).
 # Fitting the responses too takes the eddies out of the profiles before they are averaged.
 TERMS = (
     (ONE, WIDE, 3),
-    (SHAPE + 5, NEAR, 4),
-    (SHAPE + 4, NEAR, 6),
+    (PER_SEA_LEVEL, NEAR, 4),
+    (PER_SST, NEAR, 6),
     (HEIGHT, WIDE, 4),
     (WARMING, WIDE, 10),
     (ONE, NEAR, 10),
     (ONE, LOCAL, 12),
-    (SHAPE, NEAR, 30),
-    (SHAPE + 1, NEAR, 30),
-    (SHAPE + 2, NEAR, 60),
-    (SHAPE + 3, NEAR, 60),
+    (WAVE, NEAR, 30),
+    (WAVE + 1, NEAR, 30),
+    (WAVE + 2, NEAR, 60),
+    (WAVE + 3, NEAR, 60),
 )
 SWEEPS = 2
 HALF_TRUST_PROFILES = 3.0
 _TRAIT_DEPTHS = np.array([50, 100, 200, 300, 500, 750, 1000, 1500.0])
 
 
-class HistoryFit:
-    """Fits the history to any subset of the samples, so that each fold can leave its own out."""
+@dataclass(frozen=True)
+class Observations:
+    """Measured profiles by row, each with its day of the year and its anomalies, NaN if unknown."""
 
-    def __init__(self, prior: History, atlas: Atlas, matchups: Matchups) -> None:
+    latitude: np.ndarray
+    longitude: np.ndarray
+    day: np.ndarray
+    depth: np.ndarray
+    sound_speed: np.ndarray
+    anomalies: np.ndarray  # of SST and of sea level
+    weight: np.ndarray
+
+
+class HistoryFit:
+    """Fits the history to any subset of the profiles, so that each fold can leave its own out."""
+
+    def __init__(self, prior: History, atlas: Atlas, observed: Observations) -> None:
         self.prior = prior
-        latitude, longitude, day = matchups.latitude, matchups.longitude, day_of_year(matchups.time)
+        latitude, longitude, day = observed.latitude, observed.longitude, observed.day
         row, column = cell_of(latitude, longitude)
         cells = row * COLUMNS + column
         self.occupied, self.source = np.unique(cells, return_inverse=True)
         sea = np.flatnonzero(atlas.sea)
         away, _ = cell_tree(self.occupied).query(cell_tree(sea).data)
-        self.active = np.union1d(sea[away <= REACH * WIDE], self.occupied)
+        self.active = np.union1d(sea[away <= CUTOFF * WIDE], self.occupied)
 
         traits = prior.mean @ interpolation(prior.depth, _TRAIT_DEPTHS)
         traits /= typical_spread(_TRAIT_DEPTHS) * np.sqrt(len(_TRAIT_DEPTHS)) * 1.2
@@ -64,32 +75,22 @@ class HistoryFit:
         height = 10 * unresolved_height(atlas, prior.sea_level)
         self.maps = np.dstack([np.ones_like(height), height, warming]).reshape(ROWS * COLUMNS, -1)
         corners, shares = atlas.corners(latitude, longitude)
-        anomalies = np.column_stack(
-            [
-                matchups.anomaly(prior.sst, matchups.sst),
-                matchups.anomaly(prior.sea_level, matchups.sea_level),
-            ]
-        )
-        # Without SST, a cast's own thermometer tells how unusual its day was.
-        normal = np.einsum("nc,nct->nt", shares, prior.sst.terms.reshape(-1, 5)[corners])
-        own = matchups.surface_temperature - (normal * harmonics(day)).sum(1)
-        anomalies[:, 0] = np.where(np.isnan(anomalies[:, 0]), own, anomalies[:, 0])
+        anomalies = np.nan_to_num(observed.anomalies)
         anomalies[:, 1] *= prior.sea_level.known[row, column]
-        np.nan_to_num(anomalies, copy=False)
         mapped = np.einsum("nc,ncm->nm", shares, self.maps[corners])
         self.regressors = np.hstack([mapped, harmonics(day)[:, 1:], anomalies / RESPONSE_UNITS])
         self.regressors = self.regressors.astype(np.float32)
 
-        measured = resample(matchups.sound_speed, matchups.depth, prior.depth)
-        self.weight = np.isfinite(measured) * matchups.independence()[:, None]
+        measured = resample(observed.sound_speed, observed.depth, prior.depth)
+        self.weight = np.isfinite(measured) * observed.weight[:, None]
         self.departure = np.nan_to_num(
             measured - prior.sound_speed(atlas, latitude, longitude, day)
         )
-        responses = prior.shapes_at(latitude, longitude, RESPONSES)
+        responses = interpolate(prior.responses, latitude, longitude)
         self.expected = np.einsum("nr,nrd->nd", self.regressors[:, -2:], responses)
 
     def fit(self, chosen: np.ndarray) -> History:
-        """The prior, corrected by the samples where `chosen` is true, and by no other."""
+        """The prior, corrected by the profiles where `chosen` is true, and by no other."""
         prior, source, weight = self.prior, self.source[chosen], self.weight[chosen]
         regressors, by_cell = self.regressors[chosen], totals(source, len(self.occupied))
         residual = self.departure[chosen] - self.expected[chosen]
@@ -107,46 +108,46 @@ class HistoryFit:
                 residual -= slopes[term][source] * x
 
         mean = prior.mean.reshape(ROWS * COLUMNS, -1).copy()
-        change = np.zeros((ROWS * COLUMNS, RESPONSES.stop, len(prior.depth)), np.float32)
+        change = np.zeros((ROWS * COLUMNS, 6, len(prior.depth)), np.float32)
         for term in TERMS:
             column, scale, ridge = term
             slope = _carried_down(self.kernels[scale] @ sums[term], ridge, prior.depth)
-            if column < SHAPE:
+            if column < WAVE:
                 mean[self.active] += slope * self.maps[self.active, column, None]
             else:
-                change[self.active, column - SHAPE] = slope
-            if column - SHAPE >= WAVES.stop:
+                change[self.active, column - WAVE] = slope
+            if column >= PER_SST:
                 residual += slopes[term][source] * regressors[:, column, None]
-        shapes = prior.shapes.copy()
-        shapes[:, :, : RESPONSES.stop] += coarsened(
-            change.reshape(ROWS, COLUMNS, *change.shape[1:]), prior.step
-        )
-        self._fit_eofs(shapes, residual + self.expected[chosen], weight, source)
+        coarse = coarsened(change.reshape(ROWS, COLUMNS, *change.shape[1:]), prior.step)
+        waves, responses = prior.waves + coarse[:, :, :4], prior.responses + coarse[:, :, 4:]
+        eofs = prior.eofs.copy()
+        self._fit_eofs(eofs, residual + self.expected[chosen], weight, source)
 
         nearby = self.kernels[NEAR] @ (by_cell @ weight.max(1, initial=0))
         doubt = 1 - prior.trust.ravel()
         doubt[self.active] *= HALF_TRUST_PROFILES / (nearby + HALF_TRUST_PROFILES)
         trust = 1 - doubt.reshape(ROWS, COLUMNS)
-        return replace(prior, mean=mean.reshape(prior.mean.shape), shapes=shapes, trust=trust)
+        annual = mean.reshape(prior.mean.shape)
+        return replace(prior, mean=annual, waves=waves, responses=responses, eofs=eofs, trust=trust)
 
     def _fit_eofs(
-        self, shapes: np.ndarray, residual: np.ndarray, weight: np.ndarray, source: np.ndarray
+        self, eofs: np.ndarray, residual: np.ndarray, weight: np.ndarray, source: np.ndarray
     ) -> None:
         step = self.prior.step
 
         def blocks(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             row, column = np.divmod(cells, COLUMNS)
-            return np.unique(row // step * shapes.shape[1] + column // step, return_inverse=True)
+            return np.unique(row // step * eofs.shape[1] + column // step, return_inverse=True)
 
         (targets, target_of), (sources, source_of) = blocks(self.active), blocks(self.occupied)
         into, out_of = totals(target_of, len(targets)), totals(source_of, len(sources))
         nearness = into @ self.kernels[NEAR] @ out_of.T
         nearness = nearness.multiply(1 / into.sum(1)[:, None]).multiply(1 / out_of.sum(1)).tocsr()
         reached = np.flatnonzero(nearness.sum(1) > 0)
-        flat = shapes.reshape(-1, *shapes.shape[2:])
+        flat = eofs.reshape(-1, *eofs.shape[2:])
         for part in np.array_split(reached, len(reached) // 6000 + 1):
-            prior, depth = flat[targets[part], EOFS], self.prior.depth
-            flat[targets[part], EOFS] = local_eofs(
+            prior, depth = flat[targets[part]], self.prior.depth
+            flat[targets[part]] = local_eofs(
                 residual, weight, source_of[source], nearness[part], prior, depth
             )
 

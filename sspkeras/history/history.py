@@ -6,13 +6,10 @@ import numpy as np
 
 from sspkeras.history.atlas import Atlas
 from sspkeras.history.filling import COLUMNS, ROWS
+from sspkeras.history.normals import Normal
 from sspkeras.history.seasons import harmonics
-from sspkeras.history.surface import Normal
 from sspkeras_edge.geo import wrap_longitude
 
-# The nine profiles of `History.shapes`.
-WAVES, RESPONSES, EOFS = slice(0, 4), slice(4, 6), slice(6, 9)
-SHAPES = 9
 RESPONSE_UNITS = np.array([1.0, 0.1], np.float32)  # per degree of SST, per decimetre of sea level
 
 
@@ -20,38 +17,23 @@ RESPONSE_UNITS = np.array([1.0, 0.1], np.float32)  # per degree of SST, per deci
 class History:
     """Global maps from 90 S, 180 W, in m/s on `depth`.
 
-    `mean` is the annual mean on one-degree cells. `shapes` is (row, column, 9, depth) on cells of
-    `step` degrees: the four seasonal waves, the linear responses to SST and sea-level anomalies,
-    and three EOFs. `trust` runs from 0, far from any training profile, to 1.
+    `mean` is the annual mean on one-degree cells. `waves`, `responses` and `eofs` are (row, column,
+    n, depth) on cells of `step` degrees: the four seasonal waves, the linear responses to SST and
+    sea-level anomalies, and three EOFs. `trust` runs from 0, far from any training profile, to 1.
     """
 
     depth: np.ndarray
     mean: np.ndarray
-    shapes: np.ndarray
+    waves: np.ndarray
+    responses: np.ndarray
+    eofs: np.ndarray
     trust: np.ndarray
     sst: Normal
     sea_level: Normal
 
     @property
     def step(self) -> int:
-        return ROWS // len(self.shapes)
-
-    def shapes_at(self, latitude: np.ndarray, longitude: np.ndarray, which: slice) -> np.ndarray:
-        """(position, shape, depth), bilinear between cells."""
-        rows, columns = self.shapes.shape[:2]
-        row, north = np.divmod((latitude + 90) / self.step - 0.5, 1)
-        column, east = np.divmod((wrap_longitude(longitude) + 180) / self.step - 0.5, 1)
-        return np.asarray(
-            sum(
-                self.shapes[
-                    np.clip(row + y, 0, rows - 1).astype(int),
-                    (column + x).astype(int) % columns,
-                    which,
-                ]
-                * (abs(1 - y - north) * abs(1 - x - east)).astype(np.float32)[:, None, None]
-                for y, x in np.ndindex(2, 2)
-            )
-        )
+        return ROWS // len(self.eofs)
 
     def sound_speed(
         self, atlas: Atlas, latitude: np.ndarray, longitude: np.ndarray, day: np.ndarray
@@ -62,11 +44,22 @@ class History:
         for cell, weight in zip(cells.T, weights.T, strict=True):
             speed += self.mean.reshape(ROWS * COLUMNS, -1)[cell] * weight[:, None]
         for wave, amplitude in enumerate(harmonics(day).T[1:]):
-            shape = self.shapes_at(latitude, longitude, slice(wave, wave + 1))[:, 0]
-            speed += amplitude[:, None] * shape
+            speed += amplitude[:, None] * interpolate(self.waves[:, :, wave], latitude, longitude)
         return speed
 
 
 def coarsened(values: np.ndarray, step: int) -> np.ndarray:
     """Means of a one-degree (row, column, ...) map over cells of `step` degrees."""
     return values.reshape(ROWS // step, step, COLUMNS // step, step, *values.shape[2:]).mean((1, 3))
+
+
+def interpolate(values: np.ndarray, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    """(position, ...) from a global (row, column, ...) map, bilinear between its cells."""
+    rows, columns = values.shape[:2]
+    row, north = np.divmod((latitude + 90) * rows / ROWS - 0.5, 1)
+    column, east = np.divmod((wrap_longitude(longitude) + 180) * columns / COLUMNS - 0.5, 1)
+    total = np.zeros((len(latitude), *values.shape[2:]), np.float32)
+    for y, x in np.ndindex(2, 2):
+        cells = np.clip(row + y, 0, rows - 1).astype(int), (column + x).astype(int) % columns
+        total += (values[cells].T * (abs(1 - y - north) * abs(1 - x - east))).T
+    return total

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from sspkeras.history.filling import COLUMNS, ROWS
 
-REACH = 2.5  # in units of the kernel's scale
+CUTOFF = 2.5  # in units of the kernel's scale
 _ROWS_AT_ONCE = 4000
 
 
@@ -25,7 +25,7 @@ def kernel(targets: np.ndarray, sources: np.ndarray, scale: float, water: np.nda
     for first in range(0, len(targets), _ROWS_AT_ONCE):
         block = targets[first : first + _ROWS_AT_ONCE]
         near = cell_tree(block).sparse_distance_matrix(
-            source_tree, REACH * scale, output_type="ndarray"
+            source_tree, CUTOFF * scale, output_type="ndarray"
         )
         unlike = water[block][near["i"]] - water[sources][near["j"]]
         squared = (near["v"] / scale) ** 2 + np.einsum("ij,ij->i", unlike, unlike)

@@ -10,16 +10,15 @@ import gsw
 import numpy as np
 
 from sspkeras.history.atlas import FINE, SHELF, Atlas
-from sspkeras.history.eofs import eofs_of_shapes
+from sspkeras.history.eofs import MODES, eofs_of_shapes
 from sspkeras.history.filling import COLUMNS, ROWS, fill_land
-from sspkeras.history.history import EOFS, RESPONSES, SHAPES, WAVES, History, coarsened
+from sspkeras.history.history import History, coarsened
 from sspkeras.history.kernel import kernel
+from sspkeras.history.normals import Normal
 from sspkeras.history.seasons import fit_months
-from sspkeras.history.surface import Normal
-from sspkeras.levels import interpolation, thickness, typical_spread
+from sspkeras.levels import PRESSURE_GRADIENT, interpolation, thickness, typical_spread
 from sspkeras_edge.inference import SurfaceGrid
 
-PRESSURE_GRADIENT = 0.0165  # m/s per metre in uniform water
 STERIC_SHARE = 0.7  # of a sea-level change that shows in the profile
 
 
@@ -28,10 +27,9 @@ def atlas_history(atlas: Atlas, depth: np.ndarray, step: int) -> History:
     terms = fill_land(terms)
     sst, mean = Normal.of_atlas_sst(atlas), np.ascontiguousarray(terms[:, :, 0])
     responses = [_per_degree(sst) * np.exp(-depth / 100), 0.1 * _per_metre(atlas, mean, depth)]
-    shapes = np.zeros((ROWS // step, COLUMNS // step, SHAPES, len(depth)), np.float32)
-    shapes[:, :, WAVES] = coarsened(terms[:, :, 1:], step)
-    shapes[:, :, RESPONSES] = coarsened(np.stack(responses, 2), step)
-    return History(depth, mean, shapes, np.zeros((ROWS, COLUMNS), "f4"), sst, Normal.unknown())
+    waves, linear = (coarsened(x, step) for x in (terms[:, :, 1:], np.stack(responses, 2)))
+    eofs, trust = np.zeros_like(waves[:, :, :MODES]), np.zeros((ROWS, COLUMNS), np.float32)
+    return History(depth, mean, waves, linear, eofs, trust, sst, Normal.unknown())
 
 
 def with_surface(
@@ -43,8 +41,7 @@ def with_surface(
     new_level = history.sea_level.corrected(sea_level) if sea_level else history.sea_level
     warming = (new_sst.terms - history.sst.terms) * _per_degree(new_sst)
     mean = history.mean + warming[..., :1] * np.exp(-depth / 220).astype(np.float32)
-    shapes = history.shapes.copy()
-    shapes[:, :, WAVES] += coarsened(warming[..., 1:], step)[..., None] * np.exp(-depth / 50)
+    waves = history.waves + coarsened(warming[..., 1:], step)[..., None] * np.exp(-depth / 50)
     if (new_level.known & ~history.sea_level.known).any():
         lift = unresolved_height(atlas, new_level) * ~history.sea_level.known
         mean += lift[..., None] * _per_metre(atlas, history.mean, depth)
@@ -53,11 +50,11 @@ def with_surface(
     slope = np.gradient(coarsened(mean, step), depth, axis=-1) - PRESSURE_GRADIENT
     heave = 12 * slope[:, :, None]  # internal waves and eddies too small to see
     floor = np.broadcast_to(0.25 * typical_spread(depth), heave.shape)
-    ways = np.concatenate([shapes[:, :, RESPONSES] * sizes[..., None], heave, floor], 2)
+    ways = np.concatenate([history.responses * sizes[..., None], heave, floor], 2)
     guess = eofs_of_shapes(ways.reshape(-1, *ways.shape[2:]).astype(np.float32), depth)
     unseen = coarsened(history.trust, step) < 0.05
-    shapes[unseen, EOFS] = guess[unseen.ravel()]
-    return replace(history, mean=mean, shapes=shapes, sst=new_sst, sea_level=new_level)
+    eofs = np.where(unseen[..., None, None], guess.reshape(history.eofs.shape), history.eofs)
+    return replace(history, mean=mean, waves=waves, eofs=eofs, sst=new_sst, sea_level=new_level)
 
 
 def unresolved_height(atlas: Atlas, sea_level: Normal) -> np.ndarray:

@@ -1,24 +1,32 @@
 """The default network: SA-MDF-CNN cut down to some 35,000 weights."""
 
-from types import ModuleType
 from typing import Any
 
-RANK = 16  # of the error covariance
+import keras
+from keras import layers
+
 LEVELS_PER_TOKEN = 3
-WIDTH, HIDDEN, STATE, PATTERNS = 32, 72, 48, 12
-DROPOUT = 0.15
 
 
-def build_compact(keras: ModuleType, shapes: dict[str, tuple[int, ...]], attention: bool) -> Any:
-    """The core, in stock layers of `keras` or `tf_keras`.
+def build_compact(
+    shapes: dict[str, tuple[int, ...]],
+    *,
+    attention: bool = True,
+    width: int = 32,
+    hidden: int = 72,
+    state_size: int = 48,
+    patterns: int = 12,
+    rank: int = 16,
+    dropout: float = 0.15,
+) -> keras.Model:
+    """The core, in stock layers, for the features that `sspkeras.fusion.features` declares.
 
-    Out comes (depth, 2 + RANK), in units of the local scale: the correction, the logarithm of the
-    independent error, and the factors of the shared error.
+    Out comes (depth, 2 + rank), in units of the local variability: the correction, the logarithm
+    of the independent error, and the factors of the shared error.
     """
-    layers = keras.layers
     inputs = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
     levels = shapes["column"][0]
-    tokens, channels = -(-levels // LEVELS_PER_TOKEN), 2 + RANK
+    tokens, channels = -(-levels // LEVELS_PER_TOKEN), 2 + rank
 
     def dense(name: str, units: int, x: Any, activation: str | None = None, **options: Any) -> Any:
         return layers.Dense(units, activation, name=name, **options)(x)
@@ -29,36 +37,36 @@ def build_compact(keras: ModuleType, shapes: dict[str, tuple[int, ...]], attenti
     def modulated(name: str, x: Any) -> Any:
         """The surface scales and shifts every token."""
         gain = dense(
-            f"{name}_gain", WIDTH, state, kernel_initializer="zeros", bias_initializer="ones"
+            f"{name}_gain", width, state, kernel_initializer="zeros", bias_initializer="ones"
         )
-        shift = dense(f"{name}_shift", WIDTH, state)
+        shift = dense(f"{name}_shift", width, state)
         x = layers.Multiply(name=f"{name}_scaled")(
-            [x, shaped(f"{name}_gains", (1, 1, WIDTH), gain)]
+            [x, shaped(f"{name}_gains", (1, 1, width), gain)]
         )
-        return layers.Add(name=name)([x, shaped(f"{name}_shifts", (1, 1, WIDTH), shift)])
+        return layers.Add(name=name)([x, shaped(f"{name}_shifts", (1, 1, width), shift)])
 
-    pattern = layers.Conv2D(PATTERNS, 2, activation="swish", name="pattern")(inputs["surroundings"])
-    pattern = shaped("pattern_flat", (4 * PATTERNS,), pattern)
+    pattern = layers.Conv2D(patterns, 2, activation="swish", name="pattern")(inputs["surroundings"])
+    pattern = shaped("pattern_flat", (4 * patterns,), pattern)
     state = layers.Concatenate(name="surface")([pattern, inputs["context"]])
-    state = layers.Dropout(DROPOUT, name="dropout")(dense("surface_hidden", HIDDEN, state, "swish"))
-    state = dense("state", STATE, state, "swish")
+    state = layers.Dropout(dropout, name="dropout")(dense("surface_hidden", hidden, state, "swish"))
+    state = dense("state", state_size, state, "swish")
     # Through so narrow a neck, the biases that follow act as an embedding of depth.
     neck = dense("neck", 2, state, "tanh")
 
     padding = ((0, tokens * LEVELS_PER_TOKEN - levels), (0, 0))
     x = layers.ZeroPadding2D(padding, name="padded")(inputs["column"])
-    x = layers.Conv2D(WIDTH, (LEVELS_PER_TOKEN, 1), (LEVELS_PER_TOKEN, 1), name="tokens")(x)
-    embedding = shaped("depths", (tokens, 1, WIDTH), dense("depth", tokens * WIDTH, neck))
+    x = layers.Conv2D(width, (LEVELS_PER_TOKEN, 1), (LEVELS_PER_TOKEN, 1), name="tokens")(x)
+    embedding = shaped("depths", (tokens, 1, width), dense("depth", tokens * width, neck))
     x = modulated("first", layers.Add(name="embedded")([x, embedding]))
     x = layers.Activation("swish", name="activated")(x)
     if attention:
-        sequence = shaped("sequence", (tokens, WIDTH), x)
-        attended = layers.MultiHeadAttention(2, WIDTH // 2, name="attention")(sequence, sequence)
-        x = layers.Add(name="with_attention")([x, shaped("attended", (tokens, 1, WIDTH), attended)])
+        sequence = shaped("sequence", (tokens, width), x)
+        attended = layers.MultiHeadAttention(2, width // 2, name="attention")(sequence, sequence)
+        x = layers.Add(name="with_attention")([x, shaped("attended", (tokens, 1, width), attended)])
     local = layers.Conv2D(
-        WIDTH * 3 // 2, (3, 1), padding="same", activation="swish", name="convolution"
+        width * 3 // 2, (3, 1), padding="same", activation="swish", name="convolution"
     )(x)
-    x = layers.Add(name="with_convolution")([x, layers.Conv2D(WIDTH, 1, name="mixing")(local)])
+    x = layers.Add(name="with_convolution")([x, layers.Conv2D(width, 1, name="mixing")(local)])
     x = modulated("second", x)
 
     small = keras.initializers.RandomNormal(stddev=0.01)

@@ -1,92 +1,89 @@
 """From the core's scaled departure to m/s, with the guard and the status."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from sspkeras.fusion.affine import affine, affine_parts
-from sspkeras.models.loss import independent_error
+from sspkeras.fusion.affine import affine, affine_parts, floats
+from sspkeras.fusion.layer import Tensors
+from sspkeras.models.loss import ERROR_UNITS, independent_error
 from sspkeras_edge.inference import STALE_DAYS
 from sspkeras_edge.profile import Status
 
-# The guard. Far from every training profile, this share of the correction is kept; more at the
-# surface, which SST measures almost directly.
-KEPT_FAR, KEPT_FAR_AT_SURFACE, SURFACE_LAYER = 0.48, 0.9, 60.0
-FULL_TRUST = 0.6
-WIDER_FAR, WIDER_ON_SHELF = 0.25, 0.75
-# An anomaly of this many local standard deviations starts to be doubted, then is ignored.
-DOUBTED, IGNORED = 4.5, 7.5
+
+@dataclass(frozen=True)
+class Guard:
+    """How much of the network's correction is believed. A model stores its own."""
+
+    full_trust: float = 0.6  # from this trust up, a place is not far from the training profiles
+    kept_far: float = 0.48  # of the correction, far from every one, or on a shelf
+    kept_far_at_surface: float = 0.9  # more, since SST measures the surface almost directly
+    surface_layer: float = 60.0  # metres
+    wider_far: float = 0.25  # shares of the spread that are added
+    wider_on_shelf: float = 0.75
+    doubted: float = 4.5  # an anomaly of this many local standard deviations starts to be doubted
+    ignored: float = 7.5
+    stale_days: float = STALE_DAYS
+    unlabelled_fade: float = 500.0  # metres over which the correction fades below the last label
+    error_units: tuple[float, float] = ERROR_UNITS
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What validation found. The lists are by level, and empty ones change nothing."""
+
+    labelled: int = 0  # how many levels had labels; 0 is all
+    gain: float = 1.0  # on the correction
+    spread: list[float] = field(default_factory=list)  # factors on the spread
+    far_spread: list[float] = field(default_factory=list)  # more, far from every training profile
 
 
 @keras.saving.register_keras_serializable("sspkeras")
 class Decoder(keras.layers.Layer):
-    """`spread` (by level) and `gain` come from validation. Levels below `trained` had no label.
-
-    `far_spread` widens the spread further, by level, far from every training profile.
-    """
-
     def __init__(
         self,
-        depth: Sequence[float] | np.ndarray,
-        trained: int | None = None,
-        spread: Sequence[float] | None = None,
-        gain: float = 1.0,
-        far_spread: Sequence[float] | None = None,
-        **options: Any,
+        depth: np.ndarray,
+        architecture: str,
+        calibration: Calibration | None = None,
+        guard: Guard | None = None,
     ) -> None:
-        super().__init__(**{"name": "decoder", **options, "dtype": "float32"})
-        self.depth = np.array(depth, np.float32)
-        self.trained = trained or len(depth)
-        self.spread, self.far_spread = (
-            np.array(factors or np.ones(len(depth)), np.float32) for factors in (spread, far_spread)
-        )
-        self.gain = gain
+        super().__init__(name="decoder", dtype="float32")
+        self.depth, self.architecture = floats(depth), architecture
+        self.calibration, self.guard = calibration or Calibration(), guard or Guard()
 
     def get_config(self) -> dict[str, Any]:
-        lists = {name: getattr(self, name).tolist() for name in ("depth", "spread", "far_spread")}
-        return {"name": self.name, "trained": self.trained, "gain": self.gain, **lists}
+        settings = {"calibration": asdict(self.calibration), "guard": asdict(self.guard)}
+        return {"depth": self.depth.tolist(), "architecture": self.architecture} | settings
 
-    def call(self, departure: tf.Tensor, prior: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        # Fusion made (batch, 1, n) rows, and a (batch, 2, 1) column for the two fields. Going back
-        # to those shapes costs an exported graph nothing.
-        row = {name: tf.expand_dims(x, 1) for name, x in prior.items()}
-        column = {name: tf.expand_dims(x, 2) for name, x in prior.items()}
-        correction, alone, factors = self._in_metres_a_second(departure, prior)
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        settings = Calibration(**config["calibration"]), Guard(**config["guard"])
+        return cls(config["depth"], config["architecture"], *settings)
 
-        far = tf.maximum(affine(lambda trust: [1 - trust / FULL_TRUST], row["trust"]), row["shelf"])
-        kept_far = KEPT_FAR + (KEPT_FAR_AT_SURFACE - KEPT_FAR) * np.exp(-self.depth / SURFACE_LAYER)
-        wider_far = (1 + WIDER_FAR) * self.far_spread - 1
-        kept, kept_at_depth, wider = affine_parts(
-            lambda far, shelf: [
-                self.gain * (1 - far * (1 - kept_far)),
-                self.gain * (1 - far * (1 - KEPT_FAR)),
-                (1 + wider_far * far + WIDER_ON_SHELF * shelf) * self.spread,
-            ],
-            far,
-            row["shelf"],
-        )
-        strangest = tf.reduce_max(column["strangeness"], 1, keepdims=True)
-        believed = affine(
-            lambda strangest: [(IGNORED - strangest) / (IGNORED - DOUBTED)], strangest
-        )
-        believed = tf.minimum(tf.nn.relu(believed), 1)
+    def call(self, departure: tf.Tensor, prior: Tensors) -> Tensors:
+        # Fusion made (batch, 1, n) rows. Going back to that shape costs an exported graph nothing.
+        prior = {name: tf.expand_dims(x, 1) for name, x in prior.items()}
+        correction, independent, factors = self._in_metres_a_second(departure, prior)
+        kept, kept_at_depth, wider = self._for_place(prior["trust"], prior["shelf"])
+        believed = self._belief(prior["strangeness"])
         applied = believed * kept * correction
         # What the guard removes might have been right, so it joins the uncertainty.
         factors = tf.concat([factors * wider, correction - applied], 1)
-        squares = tf.square(tf.concat([factors, alone * wider], 1))
+        squares = tf.square(tf.concat([factors, independent * wider], 1))
         rows = {
-            "sound_speed": row["history"] + applied,
+            "sound_speed": prior["history"] + applied,
             "sound_speed_std": tf.sqrt(tf.reduce_sum(squares, 1, keepdims=True)),
-            "deep_sound_speed": row["deep"],
+            "deep_sound_speed": prior["deep"],
+            "history": prior["history"],
         }
 
-        informed = tf.minimum(column["usable"][:, :1], believed * kept_at_depth) >= 0.5
-        status = tf.where(column["age"][:, :1] > STALE_DAYS, float(Status.STALE), float(Status.OK))
+        informed = tf.minimum(prior["sst_usable"], believed * kept_at_depth) >= 0.5
+        stale, available = prior["sst_age"] > self.guard.stale_days, prior["available"] > 0.5
+        status = tf.where(stale, float(Status.STALE), float(Status.OK))
         status = tf.where(informed, status, float(Status.CLIMATOLOGY))
-        available = row["available"] > 0.5
         status = tf.where(available, status, float(Status.UNAVAILABLE))
         # Chosen, not added: some kernels turn a NaN into a number as they clamp a sum.
         return {
@@ -95,20 +92,42 @@ class Decoder(keras.layers.Layer):
             "status": tf.cast(tf.reshape(status, (-1,)), tf.int32),
         }
 
-    def _in_metres_a_second(
-        self, departure: tf.Tensor, prior: dict[str, tf.Tensor]
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    def _in_metres_a_second(self, departure: tf.Tensor, prior: Tensors) -> list[tf.Tensor]:
         """(batch, n, depth): the correction, the independent error and the error's factors."""
-        scale, levels = tf.expand_dims(prior["scale"], 1), len(self.depth)
+        variability, levels = prior["variability"], len(self.depth)
         departure = tf.transpose(departure, (0, 2, 1))
         # Below the deepest label the network was never corrected: its last level fades out instead.
-        source = np.minimum(np.arange(levels), self.trained - 1)
-        learnt = np.exp((self.depth[source] - self.depth) / 500)
-        if self.trained < levels:
+        source = np.minimum(np.arange(levels), (self.calibration.labelled or levels) - 1)
+        learnt = np.exp((self.depth[source] - self.depth) / self.guard.unlabelled_fade)
+        if source[-1] < levels - 1:
             departure = tf.gather(departure, source, axis=2) * learnt
-        if "eofs" in prior:
-            return departure * scale, 0.3 * scale, prior["eofs"]
+        if self.architecture == "paper":  # it gives no covariance, so the EOFs stand in
+            eofs = tf.reshape(prior["eofs"], (-1, prior["eofs"].shape[2] // levels, levels))
+            return [departure * variability, self.guard.error_units[1] * variability, eofs]
         correction, raw, factors = tf.split(departure, [1, 1, departure.shape[1] - 2], 1)
-        alone = independent_error(raw) * learnt + np.sqrt(1 - learnt**2)
-        linear = tf.expand_dims(prior["linear"], 1)
-        return correction * scale + linear, alone * scale, factors * scale
+        independent = independent_error(raw, self.guard.error_units) * learnt
+        independent += np.sqrt(1 - learnt**2)
+        correction = correction * variability + prior["response"]
+        return [correction, independent * variability, factors * variability]
+
+    def _for_place(self, trust: tf.Tensor, shelf: tf.Tensor) -> list[tf.Tensor]:
+        """The share of the correction kept, by level and at depth, and the factor on the spread."""
+        guard, gain = self.guard, self.calibration.gain
+        spread, far_spread = (
+            np.array(factors or np.ones(len(self.depth)))
+            for factors in (self.calibration.spread, self.calibration.far_spread)
+        )
+        shallow = np.exp(-self.depth / guard.surface_layer)
+        kept_far = guard.kept_far + (guard.kept_far_at_surface - guard.kept_far) * shallow
+        wider_far = (1 + guard.wider_far) * far_spread - 1
+
+        def shares(far: np.ndarray, shelf: np.ndarray) -> list[np.ndarray]:
+            kept = [gain * (1 - far * (1 - share)) for share in (kept_far, guard.kept_far)]
+            return [*kept, (1 + wider_far * far + guard.wider_on_shelf * shelf) * spread]
+
+        far = tf.maximum(affine(lambda trust: [1 - trust / guard.full_trust], trust), shelf)
+        return affine_parts(shares, far, shelf)
+
+    def _belief(self, strangeness: tf.Tensor) -> tf.Tensor:
+        ignored, span = self.guard.ignored, self.guard.ignored - self.guard.doubted
+        return tf.minimum(tf.nn.relu(affine(lambda x: [(ignored - x) / span], strangeness)), 1)

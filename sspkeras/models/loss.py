@@ -1,6 +1,6 @@
 """The paper's RMSE loss, and what teaches the compact network its own uncertainty."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,8 @@ from keras import ops
 
 from sspkeras.levels import thickness
 
-LEAST_ERROR = 0.03  # of the local scale: no level is known better than this without a cast
+# In units of the local variability: the least independent error of a level, and a usual one.
+ERROR_UNITS = 0.03, 0.3
 SPREAD_WEIGHT = 0.2
 MEAN_ABSOLUTE = np.sqrt(2 / np.pi)  # a normal error's, in standard deviations
 
@@ -18,8 +19,9 @@ def profile_rmse(error: Any, weight: Any) -> Any:
     return ops.sqrt(ops.sum(weight * error**2, 1) / (ops.sum(weight, 1) + 1e-6) + 1e-8)
 
 
-def independent_error(raw: Any) -> Any:
-    return LEAST_ERROR + 0.3 * ops.exp(ops.minimum(raw, 4))
+def independent_error(raw: Any, units: Sequence[float] = ERROR_UNITS) -> Any:
+    least, usual = units
+    return least + usual * ops.exp(ops.minimum(raw, 4))
 
 
 def build_loss(depth: np.ndarray) -> Callable[[Any, Any], Any]:
@@ -31,25 +33,25 @@ def build_loss(depth: np.ndarray) -> Callable[[Any, Any], Any]:
     metres = thickness(depth).astype(np.float32)
 
     def loss(target: Any, output: Any) -> Any:
-        expected, departure, scale, measured, dived = ops.unstack(target, axis=2)
+        expected, departure, variability, measured, dived = ops.unstack(target, axis=2)
         if output.shape[2] == 1:
-            return profile_rmse((departure - output[:, :, 0]) * scale, measured * metres)
+            return profile_rmse((departure - output[:, :, 0]) * variability, measured * metres)
         # Relative to the local variability, so that calm waters count as much as eddying ones.
-        relative = scale / profile_rmse(scale, metres[None])[:, None]
+        relative = variability / profile_rmse(variability, metres[None])[:, None]
         noise, factors = independent_error(output[:, :, 1]) ** 2, output[:, :, 2:]
         error, below = departure - output[:, :, 0], measured - dived
         shift, variance = _after_dive(ops.stop_gradient(error), factors, dived / noise)
         before = profile_rmse((expected - output[:, :, 0]) * relative, measured * metres)
         after = profile_rmse((error - shift) * relative, below * metres)
-        surprise = _surprise(error, noise + ops.sum(factors**2, 2), measured)
-        surprise += _surprise(error - shift, noise + variance, below)
-        return before + after + SPREAD_WEIGHT * surprise
+        unlikeliness = _negative_log_likelihood(error, noise + ops.sum(factors**2, 2), measured)
+        unlikeliness += _negative_log_likelihood(error - shift, noise + variance, below)
+        return before + after + SPREAD_WEIGHT * unlikeliness
 
     return loss
 
 
-def _surprise(error: Any, variance: Any, scored: Any) -> Any:
-    """Laplace's negative log-likelihood, which a few wild profiles can't dominate."""
+def _negative_log_likelihood(error: Any, variance: Any, scored: Any) -> Any:
+    """Laplace's, which a few wild profiles can't dominate."""
     spread = MEAN_ABSOLUTE * ops.sqrt(variance)
     by_level = ops.abs(error) / spread + ops.log(spread)
     return ops.sum(by_level * scored, 1) / (ops.sum(scored, 1) + 1e-6)

@@ -1,14 +1,14 @@
 """SA-MDF-CNN as its paper lays it out. docs/paper.md says which readings were taken."""
 
-from types import ModuleType
-from typing import Any
+import keras
+from keras import layers
 
 HEADS, KEY_CHANNELS, FILTERS = 8, 32, 256
 
 
-def build_paper(keras: ModuleType, shapes: dict[str, tuple[int, ...]], attention: bool) -> Any:
-    """(depth, 6, 8) fusion samples to (depth, 1) corrections, in units of the local scale."""
-    layers, shape = keras.layers, shapes["sample"]
+def build_paper(shapes: dict[str, tuple[int, ...]], *, attention: bool) -> keras.Model:
+    """(depth, 6, 8) fusion samples to (depth, 1) corrections, over the local variability."""
+    shape = shapes["sample"]
     levels = shape[0]
     x = sample = keras.Input(shape, name="sample")
     if attention:

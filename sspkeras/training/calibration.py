@@ -1,5 +1,7 @@
 """Setting, on validation data, how much of the correction to use and how wide its spread is."""
 
+from typing import Any
+
 import keras
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -8,11 +10,11 @@ from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import Split
 from sspkeras.fusion.layer import Fusion
 from sspkeras.levels import thickness, typical_spread
-from sspkeras.models.decoder import Decoder
+from sspkeras.models.decoder import Calibration, Decoder, Guard
 from sspkeras.models.graph import assemble, runner
 from sspkeras_edge.inference import Stencils, model_inputs
+from sspkeras_edge.profile import Z_90
 
-Z_90 = 1.645
 PRIOR_PROFILES = 30  # with fewer validation profiles than this, the spread can only widen
 MOST_PROFILES = 10_000
 # At these depths, the least median spread over the globe, as a share of the typical one. Models
@@ -20,9 +22,9 @@ MOST_PROFILES = 10_000
 LEAST_SPREAD = (0, 100), (0.45, 0.55)
 
 
-def calibrated_decoder(
-    fusion: Fusion, core: keras.Model, split: Split, pretrained: bool
-) -> Decoder:
+def calibrated_model(
+    fusion: Fusion, core: keras.Model, split: Split, pretrained: bool, guard: Guard | None = None
+) -> keras.Model:
     depth = split.training.depth
     counts = np.isfinite(split.training.sound_speed).sum(0)
     labelled = np.flatnonzero(counts >= 0.02 * counts.max())[-1] + 1
@@ -30,16 +32,19 @@ def calibrated_decoder(
     matchups = split.validation[:: len(split.validation) // MOST_PROFILES + 1]
     inputs, measured = _with_and_without_sea_level(matchups)
 
-    def answer(gain: float) -> dict[str, np.ndarray]:
-        return runner(assemble(fusion, core, Decoder(depth, trained, gain=gain)))(inputs)
+    def model(**found: Any) -> keras.Model:
+        calibration = Calibration(trained, **found)
+        decoder = Decoder(depth, fusion.features.architecture, calibration, guard)
+        return assemble(fusion, core, decoder)
 
-    history, output = answer(0)["sound_speed"], answer(1)
+    output = runner(model())(inputs)
+    history = output["history"]
     gain = _gain(measured - history, output["sound_speed"] - history, depth, len(matchups))
-    output = answer(gain) if gain < 1 else output
+    output = runner(model(gain=gain))(inputs) if gain < 1 else output
     z = abs(measured - output["sound_speed"]) / output["sound_speed_std"]
     spread = _spread(z, len(matchups)).tolist()
-    far_spread = _far_spread(assemble(fusion, core, Decoder(depth, trained, spread, gain)), depth)
-    return Decoder(depth, trained, spread, gain, far_spread.tolist())
+    far_spread = _far_spread(model(gain=gain, spread=spread), depth).tolist()
+    return model(gain=gain, spread=spread, far_spread=far_spread)
 
 
 def _far_spread(model: keras.Model, depth: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Imagined profiles: what an ensemble of teachers expects at places and times that no cast saw.
 
 Casts are few, but satellite fields are plentiful. The teachers read sea level too, so a network
-that learns from them finds how the pattern of SST alone betrays an eddy.
+that learns from them finds how the pattern of SST independent betrays an eddy.
 """
 
 from dataclasses import replace
@@ -12,8 +12,7 @@ import tensorflow as tf
 
 from sspkeras.config import Config
 from sspkeras.dataset.matchups import Matchups
-from sspkeras.dataset.splits import has_field
-from sspkeras.fusion.layer import INPUT_SHAPES, Fusion, Tensors
+from sspkeras.fusion.layer import INPUT_SPECS, Fusion, Tensors
 from sspkeras.models.loss import independent_error
 from sspkeras.training.variation import make_daily
 
@@ -41,18 +40,17 @@ def imagine(
     matchups = _places(training, random)
     if not len(matchups):
         return None
-    signature = {name: tf.TensorSpec((None, *shape)) for name, shape in INPUT_SHAPES.items()}
 
-    @tf.function(input_signature=[signature, tf.TensorSpec((), tf.int32)])
+    @tf.function(input_signature=[INPUT_SPECS, tf.TensorSpec((), tf.int32)], autograph=False)
     def ask(inputs: Tensors, turn: tf.Tensor) -> tuple[tf.Tensor, ...]:
         features, prior = fusion.call(inputs)
-        answers, scale = [teacher(features) for teacher in teachers], prior["scale"]
+        answers, scale = [teacher(features) for teacher in teachers], prior["variability"]
         mean = sum(answer[:, :, 0] for answer in answers) / len(answers)
         # Factors mean nothing across networks, so the teachers take turns to give the scatter.
         one = tf.gather(answers, turn % len(answers))
-        alone, factors = independent_error(one[:, :, 1]), one[:, :, 2:]
-        expected = prior["history"] + prior["linear"] + mean * scale
-        return expected, alone * scale, factors * scale[:, :, None], prior["available"]
+        independent, factors = independent_error(one[:, :, 1]), one[:, :, 2:]
+        expected = prior["history"] + prior["response"] + mean * scale
+        return expected, independent * scale, factors * scale[:, :, None], prior["available"]
 
     expected, drawn = np.empty((2, len(matchups), len(matchups.depth)), np.float32)
     at_sea = np.empty(len(matchups), bool)
@@ -65,10 +63,12 @@ def imagine(
         matchups.surface_temperature[rows] = part.at_position(sst) + warmer
         make_daily(sst, warmer, np.zeros(len(part)))
         answer = ask(part.inputs(sst), first // _ROWS_AT_ONCE)
-        mean, alone, factors, available = (x.numpy() for x in answer)
+        mean, independent, factors, available = (x.numpy() for x in answer)
         shared = factors @ random.standard_normal((len(part), factors.shape[2], 1), np.float32)
         expected[rows], at_sea[rows] = mean, available[:, 0] > 0
-        drawn[rows] = mean + shared[..., 0] + alone * random.standard_normal(mean.shape, np.float32)
+        drawn[rows] = (
+            mean + shared[..., 0] + independent * random.standard_normal(mean.shape, np.float32)
+        )
     drawn[:, np.isnan(training.sound_speed).all(0)] = np.nan  # the teachers never learnt these
     return replace(matchups, sound_speed=drawn, expected=expected)[at_sea]
 
@@ -88,4 +88,4 @@ def _places(training: Matchups, random: np.random.Generator) -> Matchups:
         time=start + (end - start) * random.random(count),
         gridded=np.zeros(count, bool),
     )
-    return matchups[has_field(matchups, matchups.sst)]
+    return matchups[matchups.has_field(matchups.sst)]

@@ -15,7 +15,7 @@ from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import Split
 from sspkeras.fusion.layer import Fusion, Tensors
 from sspkeras.levels import thickness
-from sspkeras.models.graph import build_core, has_attention
+from sspkeras.models.graph import build_core, copy_core, has_attention
 from sspkeras.models.loss import build_loss, profile_rmse
 from sspkeras.training.checkpoint import Checkpoint
 from sspkeras.training.hardware import Hardware
@@ -24,6 +24,7 @@ from sspkeras_edge.errors import InputError
 
 FEWEST_STEPS = 8  # an epoch, so that a handful of casts is still seen in many variations
 FINE_TUNING_RATE = 0.1  # of the learning rate, when starting from a trained model
+STEPS_TO_COMPILE = 1000  # XLA doubles the speed, but takes as long to compile as this many steps
 WEIGHT_DECAY = 0.05
 IMAGINED_PER_MEASURED = 7
 Epoch = dict[str, Any]
@@ -55,16 +56,15 @@ def fit_core(
         first_table = np.zeros(len(imagined), np.int32)
         supplies.append(Supply(imagined, first_table, supplies[0].per_epoch * (rounds - 1)))
     alone = hardware.strategy.num_replicas_in_sync == 1
+    compact = fusion.features.architecture == "compact"
     with hardware.scope():
-        core = build_core(fusion, attention)
+        core = copy_core(start) if start else build_core(fusion, attention)
         if imagined is not None:  # there are too many of them to learn by heart
             core.get_layer("dropout").rate /= 4
-        if start:
-            core.set_weights(start.get_weights())
         core.compile(
             _optimizer(config, steps * rounds, fine_tuning=start is not None),
             build_loss(split.training.depth),
-            jit_compile=alone and fusion.architecture == "compact",
+            jit_compile=alone and compact and steps * rounds * settings.epochs >= STEPS_TO_COMPILE,
             steps_per_execution=steps if alone else 1,
         )
         core.optimizer.build(core.trainable_variables)
@@ -86,10 +86,10 @@ def fit_core(
             verbose=0,
         )
     # A new core has no optimiser or traced graphs, and converts without Flex ops, being float32.
+    final = copy_core(core)
+    final.set_weights(checkpoint.best_weights)
     del core, watcher
     gc.collect()
-    final = build_core(fusion, attention)
-    final.set_weights(checkpoint.best_weights)
     return final
 
 
@@ -121,15 +121,9 @@ class _Watcher(keras.callbacks.Callback):
         on_epoch: Callable[[Epoch], None],
     ) -> None:
         super().__init__()
-        self.core, self.checkpoint, self.patience, self.on_epoch = (
-            core,
-            checkpoint,
-            patience,
-            on_epoch,
-        )
-        self.batches = validation_batches(
-            Fusion([fusion.tables], fusion.architecture), split.validation
-        )
+        self.core, self.checkpoint = core, checkpoint
+        self.patience, self.on_epoch = patience, on_epoch
+        self.batches = validation_batches(fusion, split.validation)
         self.started = time.perf_counter()
         depth = split.validation.depth
         loss, metres = build_loss(depth), thickness(depth).astype(np.float32)
@@ -140,7 +134,7 @@ class _Watcher(keras.callbacks.Callback):
             rmse = profile_rmse((departure - output[:, :, 0]) * scale, measured * metres)
             return tf.stack([loss(target, output), rmse], 1)
 
-        self.measure = tf.function(measure, input_signature=self.batches.element_spec)
+        self.measure = tf.function(measure, self.batches.element_spec, autograph=False)
         self.probe = next(iter(self.batches))[0]
         self.attention = _attention_by_token(core) if has_attention(core) else None
 
@@ -174,7 +168,7 @@ def _attention_by_token(core: keras.Model) -> Callable[[Tensors], tf.Tensor]:
     """The share of attention that each depth token receives, over a batch of features."""
     to_tokens = keras.Model(core.input, core.get_layer("sequence").output)
 
-    @tf.function
+    @tf.function(autograph=False)
     def shares(features: Tensors) -> tf.Tensor:
         tokens = to_tokens(features)
         _, scores = core.get_layer("attention")(tokens, tokens, return_attention_scores=True)

@@ -11,6 +11,7 @@ from sspkeras.export.choices import Recipe
 from sspkeras.export.serving import add_version
 from sspkeras.export.verification import Refused
 from sspkeras.models.graph import stages
+from sspkeras.models.storage import save_keras
 from sspkeras_edge.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ def write_model_files(model: keras.Model, description: dict[str, Any], folder: P
 
     Hours of training may lie behind this, so it settles for less, with a warning, where it can.
     """
-    model.save(folder / "model.keras")
+    save_keras(model, folder / "model.keras")
     try:
         check_size(stages(model)[1])
     except InputError as error:

@@ -38,7 +38,7 @@ def training_batches(
     def draw(supply: Supply, rows: np.ndarray, random: np.random.Generator) -> Chunk:
         part, table = supply.matchups[rows], supply.fold[rows]
         dives = dive_depths(len(part), random)
-        if fusion.architecture == "paper":
+        if fusion.features.architecture == "paper":
             return _chunk(part, part.inputs(), table, dives)
         table[random.random(len(part)) < supply.without_history] = fusion.fold_count - 1
         return _chunk(part, part.inputs(*varied_fields(part, random)), table, dives)
@@ -92,16 +92,17 @@ def _fused(
     signature = {name: tf.TensorSpec((None, *shape)) for name, shape in shapes.items()}
     signature["fold"] = tf.TensorSpec((None,), tf.int32)
 
+    @tf.autograph.experimental.do_not_convert  # converting takes seconds, and gains nothing
     def fuse(chunk: Tensors) -> tuple[Tensors, tf.Tensor]:
         features, prior = fusion.call(chunk)
-        known, base = tf.math.is_finite(chunk["label"]), prior["history"] + prior.get("linear", 0)
+        known, base = tf.math.is_finite(chunk["label"]), prior["history"] + prior["response"]
         departures = [
-            tf.where(known, (chunk[name] - base) / prior["scale"], 0)
+            tf.where(known, (chunk[name] - base) / prior["variability"], 0)
             for name in ("expected", "label")
         ]
         measured = tf.cast(known, tf.float32)
         dived = measured * tf.cast(depth <= chunk["dive"][:, None], tf.float32)
-        return features, tf.stack([*departures, prior["scale"], measured, dived], 2)
+        return features, tf.stack([*departures, prior["variability"], measured, dived], 2)
 
     # The next chunk is drawn while this one is fused.
     return tf.data.Dataset.from_generator(chunks, output_signature=signature).prefetch(1).map(fuse)

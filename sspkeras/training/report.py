@@ -10,8 +10,9 @@ from sspkeras.evaluation.metrics import evaluation_of
 from sspkeras.evaluation.report.page import report_files
 from sspkeras.evaluation.rivals.estimates import rival_estimates
 from sspkeras.evaluation.tables import Record
+from sspkeras.fusion.tables import EOFS
 from sspkeras.history.atlas import cell_of
-from sspkeras.history.history import EOFS, SHAPES
+from sspkeras.history.filling import ROWS
 from sspkeras.levels import levels_below
 from sspkeras.models.compact import LEVELS_PER_TOKEN
 from sspkeras.models.graph import runner, stages
@@ -99,7 +100,7 @@ def _eofs(trained: Trained) -> Record:
     cells, counts = np.unique(places, axis=0, return_counts=True)
     fullest = cells[counts == counts.max()]
     place = np.array([*trained.config.report.locations, fullest[len(fullest) // 2]][0])
-    row, column = cell_of(*place)
-    codes = tables.shapes[row // tables.step, column // tables.step].reshape(SHAPES, -1)
-    modes = codes[EOFS] @ tables.shape_matrix
+    shapes = tables["shapes"]
+    profiles = shapes.decoded(shapes.codes[cell_of(place[0], place[1], len(shapes.codes) / ROWS)])
+    modes = [profiles[name] for name in EOFS]
     return {"latitude": place[0], "longitude": place[1], "depth": tables.depth, "modes": modes}

@@ -7,28 +7,31 @@ from typing import Any
 
 import keras
 import yaml
-from distributed.system import memory_limit
 from rich.console import Console
 from rich.progress import Progress
 
 from sspkeras.config import Config
-from sspkeras.dataset.folds import fold_tables, starting_history
 from sspkeras.dataset.splits import Split, read_split
+from sspkeras.fusion.features import FeatureSet
 from sspkeras.fusion.layer import Fusion
+from sspkeras.fusion.packing import unpack
 from sspkeras.history.atlas import atlas_from, built_in_atlas
-from sspkeras.models.graph import assemble, has_attention, load_keras, stages
+from sspkeras.models.graph import has_attention, stages
+from sspkeras.models.memory import check_memory, host_memory
+from sspkeras.models.storage import load_keras
 from sspkeras.sources import read_atlas
-from sspkeras.training.calibration import calibrated_decoder
+from sspkeras.training.calibration import calibrated_model
 from sspkeras.training.checkpoint import Checkpoint
 from sspkeras.training.distillation import imagine, teacher_count
 from sspkeras.training.fit import Epoch, fit_core
 from sspkeras.training.folder import RunFolder
+from sspkeras.training.folds import fold_tables, starting_history
 from sspkeras.training.hardware import choose_hardware, gpu_memory
-from sspkeras.training.memory import check_memory
 from sspkeras.training.model_files import write_model_files
 from sspkeras.training.report import write_run_report
 from sspkeras.training.trained import Fitted, Trained
 from sspkeras_edge.errors import InputError
+from sspkeras_edge.inference import REACH
 
 
 def run_training(
@@ -47,7 +50,7 @@ def run_training(
 def fit_run(
     config: Config, folder: RunFolder, console: Console, devices: Sequence[str] | None = None
 ) -> Trained:
-    check_memory(config, memory_limit(), gpu_memory())
+    check_memory(config, host_memory(), gpu_memory())
     base_fusion, base_core = _starting_model(config)
     atlas = atlas_from(read_atlas(config.paths("atlas"))) if config.atlas else built_in_atlas()
     split = read_split(config, atlas)
@@ -63,14 +66,17 @@ def fit_run(
     with Progress(console=console) as progress:
         task = progress.add_task("History", total=int(split.fold.max()) + 1)
         start = (
-            base_fusion.tables.history()
+            unpack(base_fusion.tables)
             if base_fusion
             else starting_history(atlas, depth, architecture)
         )
         tables = fold_tables(
             start, atlas, split.training, split.fold, lambda: progress.advance(task)
         )
-        folded, fusion = Fusion(tables, architecture), Fusion(tables[:1], architecture)
+        features = base_fusion.features if base_fusion else FeatureSet(architecture)
+        fusion, near = Fusion(tables[:1], features), config.area.widened(REACH)
+        # TensorFlow copies a graph's constants many times, so training gets only what it reads.
+        folded = fusion.with_tables(*(fold.cropped(near) for fold in tables))
         folder.start()
 
         fingerprint, seed = _fingerprint(config, split), config.training.seed
@@ -98,10 +104,9 @@ def fit_run(
                 stage(f"{name} teacher {n}", attention=attention, seed=seed + 1000 * n)[0]
                 for n in range(1, teacher_count(config, split.training) + 1)
             ]
-            imagined = imagine(fusion, teachers, split.training, seed) if teachers else None
+            imagined = imagine(folded, teachers, split.training, seed) if teachers else None
             core, log = stage(name, attention=attention, seed=seed, imagined=imagined)
-            decoder = calibrated_decoder(fusion, core, split, pretrained=base_core is not None)
-            return Fitted(assemble(fusion, core, decoder), log)
+            return Fitted(calibrated_model(fusion, core, split, base_core is not None), log)
 
         network = fit("Network", config.network.attention)
         cnn = fit("CNN", False) if config.report.compare_without_attention else None
@@ -113,14 +118,14 @@ def _starting_model(config: Config) -> tuple[Fusion | None, keras.Model | None]:
         return None, None
     run: Path | None = None if config.start_from == "global" else config.folder / config.start_from
     fusion, core, _ = stages(load_keras(run))
-    theirs = fusion.architecture, has_attention(core), fusion.tables.depth.tolist()
+    theirs = fusion.features.architecture, has_attention(core), fusion.tables.depth.tolist()
     if theirs != (
         config.network.architecture,
         config.network.attention,
         config.depth.levels.tolist(),
     ):
         raise InputError(
-            f"start_from: {config.start_from} is a {fusion.architecture} network to "
+            f"start_from: {config.start_from} is a {theirs[0]} network to "
             f"{fusion.tables.depth[-1]:g} m; match its `network` and `depth`, or remove start_from"
         )
     return fusion, core

@@ -9,7 +9,7 @@ import numpy as np
 
 from sspkeras.config import Config
 from sspkeras.dataset.matchups import Matchups
-from sspkeras.dataset.splits import Split, has_field
+from sspkeras.dataset.splits import Split
 from sspkeras.history.atlas import Atlas
 from sspkeras.levels import levels_below, thickness
 from sspkeras.models.graph import has_attention, runner, stages
@@ -47,17 +47,18 @@ class Trained:
             "name": self.config.name,
             "made_by": f"sspkeras {version('sspkeras')}",
             "simulated": self.config.simulate,
-            "architecture": fusion.architecture,
+            "architecture": fusion.features.architecture,
             "attention": has_attention(core),
-            "takes_sea_level": fusion.architecture == "compact" and fusion.tables.knows_sea_level,
+            "takes_sea_level": fusion.features.architecture == "compact"
+            and fusion.tables.knows_sea_level,
             "parameters": self.network.parameters,
             "depth": depth.tolist(),
             "deep_depth": levels_below(depth).tolist(),
             "box": list(asdict(fusion.tables.box).values()),
             "training": {
                 "profiles": len(training),
-                "with_sst": int(has_field(training, training.sst).sum()),
-                "with_sea_level": int(has_field(training, training.sea_level).sum()),
+                "with_sst": int(training.has_field(training.sst).sum()),
+                "with_sea_level": int(training.has_field(training.sea_level).sum()),
                 "first": str(training.time.min().astype("datetime64[D]")),
                 "last": str(training.time.max().astype("datetime64[D]")),
                 "periods": _periods(training.time),

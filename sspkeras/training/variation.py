@@ -3,7 +3,7 @@
 import numpy as np
 
 from sspkeras.dataset.matchups import Matchups
-from sspkeras.fusion.surface import SHARP_DAYS
+from sspkeras.fusion.features import FeatureSet
 from sspkeras_edge.inference import OFFSETS, REACH, Stencils
 
 # Shares of the samples.
@@ -31,7 +31,7 @@ def varied_fields(matchups: Matchups, random: np.random.Generator) -> tuple[Sten
     )
     has_reading = np.isfinite(reading) & ~matchups.gridded & current
     age = random.exponential(2, count)
-    pull = np.exp(-age / SHARP_DAYS) * (1 if imagined else random.uniform(0.6, 1, count))
+    pull = np.exp(-age / FeatureSet.sharp_days) * (1 if imagined else random.uniform(0.6, 1, count))
     daily = has_reading & some(1 if imagined else DAILY)
     make_daily(sst, np.where(daily, pull * (reading - field), np.nan), age)
 

@@ -1,11 +1,9 @@
 """TFLite exports: their precisions, sizes, records and refusals."""
 
 import gzip
-import json
 import os
 import subprocess
 import sys
-import zipfile
 from dataclasses import astuple
 
 import numpy as np
@@ -20,7 +18,7 @@ from export_samples import (
     inputs_and_answers,
     run_elsewhere,
 )
-from sspkeras import export_model, load_keras
+from sspkeras import export_model
 from sspkeras.cli import main
 from sspkeras.export import building, verification
 from sspkeras.export.choices import PRECISIONS
@@ -109,7 +107,7 @@ def test_the_papers_box_fits_one_certus_message():
 def test_the_file_records_what_it_is_and_passes_its_selftest():
     model = Model(exported("int8").paths[0])
     facts = model.description
-    assert (facts["format_version"], facts["precision"]) == (1, "int8")
+    assert (facts["format_version"], facts["precision"]) == (2, "int8")
     assert facts["box"] == list(astuple(PAPER_BOX))
     assert facts["training"] == Model().description["training"]
     assert 0 < facts["difference_from_keras"]["rms"] < facts["difference_from_keras"]["largest"]
@@ -224,16 +222,3 @@ def test_a_bad_request_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, a
     assert (result.exit_code, len(result.output.splitlines())) == (1, 1)
     assert cause in result.output
     assert [path.name for path in tmp_path.rglob("*")] == ["run", "model.tflite"]
-
-
-def test_a_keras_file_of_a_later_format_is_refused(tmp_path):
-    built_in().save(tmp_path / "now.keras")
-    with zipfile.ZipFile(tmp_path / "now.keras") as now:
-        parts = {name: now.read(name) for name in now.namelist()}
-    config = json.dumps(json.loads(parts["config.json"]))
-    parts["config.json"] = config.replace('"format_version": 1', '"format_version": 2')
-    with zipfile.ZipFile(tmp_path / "model.keras", "w") as later:
-        for name, content in parts.items():
-            later.writestr(name, content)
-    with pytest.raises(InputError, match="format 2 needs a newer sspkeras"):
-        load_keras(tmp_path)

@@ -17,7 +17,6 @@ from sspkeras import export_model, load_keras, train
 from sspkeras.cli import main
 from sspkeras.config import Config
 from sspkeras.export import building, verification
-from sspkeras.fusion.layer import Fusion
 from sspkeras.models.graph import assemble, runner, stages
 from sspkeras.training import model_files as run_files
 from sspkeras.training.model_files import write_model_files
@@ -122,7 +121,7 @@ def test_a_run_whose_int8_is_refused_gets_float32_and_a_warning(tmp_path, monkey
     monkeypatch.setitem(verification.SHARE_OF_SPREAD, "int8", 0)
     monkeypatch.setattr(run_files, "add_version", lambda *arguments: None)
     fusion, core, decoder = stages(built_in())
-    model = assemble(Fusion([fusion.tables.cropped(BUOY_BOX)], "compact"), core, decoder)
+    model = assemble(fusion.with_tables(fusion.tables.cropped(BUOY_BOX)), core, decoder)
     write_model_files(model, Model().description, tmp_path)
     assert Model(tmp_path).description["precision"] == "float32"
     assert "so model.tflite is in float32" in caplog.text

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from export_samples import built_in
-from sspkeras.export.probes import draw_inputs
+from sspkeras.fusion.features import FeatureSet
 from sspkeras.fusion.layer import Fusion
+from sspkeras.fusion.probes import draw_inputs
 from sspkeras.models.graph import stages
 from sspkeras_edge.geo import Box, wrap_longitude
 
@@ -29,7 +30,7 @@ BOXES = {
 def fused(tables, architecture, latitude, longitude):
     inputs = draw_inputs(stages(built_in())[0].tables, len(latitude), seed=3)
     inputs |= {"latitude": np.float32(latitude), "longitude": np.float32(longitude)}
-    features, prior = Fusion([tables], architecture).call(inputs)
+    features, prior = Fusion([tables], FeatureSet(architecture)).call(inputs)
     return {name: x.numpy() for name, x in (features | prior).items()}
 
 

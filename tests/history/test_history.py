@@ -3,16 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sspkeras.dataset.folds import fold_tables, starting_history
 from sspkeras.dataset.matchups import Matchups
+from sspkeras.fusion.packing import unpack
 from sspkeras.fusion.tables import Tables
 from sspkeras.history.atlas import SHELF, UNAVAILABLE, atlas_from, built_in_atlas
 from sspkeras.history.fitting import HistoryFit
-from sspkeras.history.history import EOFS
+from sspkeras.history.history import interpolate
+from sspkeras.history.normals import Normal
 from sspkeras.history.prior import with_surface
 from sspkeras.history.seasons import harmonics
-from sspkeras.history.surface import Normal
 from sspkeras.levels import model_levels, thickness
+from sspkeras.training.folds import fold_tables, starting_history
 from sspkeras_edge.inference.stencil import SurfaceGrid
 from sspkeras_edge.times import day_of_year
 
@@ -94,8 +95,10 @@ def test_planted_modes_and_a_planted_seasonal_mean_are_recovered(atlas, prior):
         return 1.5 + wave + random.standard_normal((len(day), 3)) * sizes @ modes
 
     matchups = made_up(atlas, prior, 6000, departure)
-    fitted = HistoryFit(prior, atlas, matchups).fit(np.ones(len(matchups), bool))
-    found = fitted.shapes_at(*HERE, EOFS)[0, :, : len(DEPTH)]
+    fitted = HistoryFit(prior, atlas, matchups.observations(prior, atlas)).fit(
+        np.ones(len(matchups), bool)
+    )
+    found = interpolate(fitted.eofs, *HERE)[0, :, : len(DEPTH)]
     assert abs(found * share @ modes.T) == pytest.approx(np.diag(sizes), abs=0.2)
     for day, wave in ((0.0, 2), (182.6, -2)):
         new, old = (h.sound_speed(atlas, *HERE, np.array([day]))[0] for h in (fitted, prior))
@@ -112,12 +115,12 @@ def test_a_label_reaches_every_table_but_its_own_folds(atlas, prior):
     changed = replace(matchups, sound_speed=matchups.sound_speed + np.float32(8) * own)
     before, after = (fold_tables(prior, atlas, some, fold) for some in (matchups, changed))
     same = [
-        all(np.array_equal(array, vars(two)[name]) for name, array in vars(one).items())
+        all(np.array_equal(one[name].codes, two[name].codes) for name in one.lookups)
         for one, two in zip(before, after, strict=True)
     ]
     assert same == [False, True, False, True]  # all, without fold 1, without fold 2, the prior
 
-    unpacked = Tables.from_text(before[-1].to_text()).history()
+    unpacked = unpack(Tables.from_config(before[-1].get_config()))
     error = abs(unpacked.mean - prior.mean)[atlas.sea]
     assert error.mean() < 0.1
     assert error.max() < 3
@@ -125,7 +128,9 @@ def test_a_label_reaches_every_table_but_its_own_folds(atlas, prior):
 
 def test_a_correction_fades_below_short_casts_without_a_step(atlas, prior):
     matchups = made_up(atlas, prior, 300, lambda day, random: np.where(DEPTH <= 300, 4.0, np.nan))
-    fitted = HistoryFit(prior, atlas, matchups).fit(np.ones(len(matchups), bool))
+    fitted = HistoryFit(prior, atlas, matchups.observations(prior, atlas)).fit(
+        np.ones(len(matchups), bool)
+    )
     change = (fitted.mean - prior.mean)[112, 340]
     assert change[DEPTH.searchsorted(300)] == pytest.approx(4, abs=0.3)
     assert abs(np.diff(change)).max() < 0.4

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from sspkeras import export_model
-from sspkeras.export.probes import draw_inputs
-from sspkeras.models.graph import load_keras, runner, stages
+from sspkeras.fusion.probes import draw_inputs
+from sspkeras.models.graph import runner, stages
+from sspkeras.models.storage import load_keras
 from sspkeras_edge.geo import Box
 
 PAPER_BOX, BUOY_BOX = Box(5.5, 45.5, 150.5, 170.5), Box(30, 40, 151, 161)

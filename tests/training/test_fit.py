@@ -11,19 +11,20 @@ import numpy as np
 import pytest
 
 from sspkeras.config import Config
-from sspkeras.dataset.folds import fold_tables, starting_history
 from sspkeras.dataset.splits import read_split
+from sspkeras.fusion.features import FeatureSet
 from sspkeras.fusion.layer import Fusion
 from sspkeras.history.atlas import built_in_atlas
 from sspkeras.models.decoder import Decoder
 from sspkeras.models.graph import assemble, build_core, runner
 from sspkeras.models.loss import _after_dive
+from sspkeras.models.memory import check_memory
 from sspkeras.models.paper import parameter_count
-from sspkeras.training.calibration import calibrated_decoder
+from sspkeras.training.calibration import calibrated_model
 from sspkeras.training.checkpoint import Checkpoint
 from sspkeras.training.fit import best_epoch, fit_core
+from sspkeras.training.folds import fold_tables, starting_history
 from sspkeras.training.hardware import best_precision, choose_hardware
-from sspkeras.training.memory import check_memory
 from sspkeras_edge.errors import InputError
 
 PAPER = {"network": {"architecture": "paper"}, "depth": {"max": 2000, "step": 100}}
@@ -46,15 +47,13 @@ def prepared(architecture="compact"):
     config, atlas = Config(**ocean, **(PAPER if architecture == "paper" else {})), built_in_atlas()
     split = read_split(config, atlas)
     start = starting_history(atlas, split.training.depth, architecture)
-    return (
-        config,
-        Fusion(fold_tables(start, atlas, split.training, split.fold), architecture),
-        split,
-    )
+    tables = fold_tables(start, atlas, split.training, split.fold)
+    whole = Fusion(tables[:1], FeatureSet(architecture))
+    return config, whole.with_tables(*(t.cropped(config.area) for t in tables)), split, whole
 
 
 def fit(folder, architecture="paper", precision="float32", devices=None, patience=9, **options):
-    config, fusion, split = prepared(architecture)
+    config, fusion, split, _ = prepared(architecture)
     training = config.training.model_copy(update={"patience": patience})
     config = config.model_copy(update={"training": training})
     checkpoint, hardware = (
@@ -90,9 +89,9 @@ def test_an_interrupted_fit_ends_exactly_as_a_whole_one(paper, tmp_path):
 
 
 def test_a_fit_that_cannot_improve_stops_early_with_its_best_weights(tmp_path, monkeypatch):
-    config, fusion, split = prepared("paper")
+    config, fusion, split, _ = prepared("paper")
     misleading = replace(split.training, sound_speed=split.training.sound_speed + 20)
-    changed = config, fusion, replace(split, training=misleading)
+    changed = config, fusion, replace(split, training=misleading), None
     monkeypatch.setitem(globals(), "prepared", lambda architecture: changed)
     core, log = fit(tmp_path, patience=2)
     assert (len(log), best_epoch(log)["epoch"]) == (3, 0)
@@ -149,24 +148,23 @@ fit({str(tmp_path)!r}, devices=devices, on_epoch=print_the_first)
 
 
 def test_the_papers_network_has_its_layout_and_a_calibrated_spread(paper):
-    (core, _), (_, folded, split) = paper, prepared("paper")
+    (core, _), (*_, split, fusion) = paper, prepared("paper")
     assert core.input["sample"].shape == (None, 21, 6, 8)
     assert core.count_params() == parameter_count(21)
     assert parameter_count(1976) == pytest.approx(1e9, rel=0.01)
-    fusion = Fusion([folded.tables], "paper")
-    model = assemble(fusion, core, calibrated_decoder(fusion, core, split, pretrained=False))
+    model = calibrated_model(fusion, core, split, pretrained=False)
     answer = runner(model)(split.validation.inputs())
     z = abs(answer["sound_speed"] - split.validation.sound_speed) / answer["sound_speed_std"]
     assert np.mean(z[np.isfinite(z)] < 1.645) == pytest.approx(0.9, abs=0.04)
 
 
 def test_a_model_of_calm_water_is_not_as_sure_of_other_oceans(paper):
-    (core, _), (_, folded, split) = paper, prepared("paper")
-    fusion, depth = Fusion([folded.tables], "paper"), split.validation.depth
+    (core, _), (*_, split, fusion) = paper, prepared("paper")
+    depth = split.validation.depth
     inputs = split.validation.inputs()
-    answers = runner(assemble(fusion, core, Decoder(depth)))(inputs)["sound_speed"]
+    answers = runner(assemble(fusion, core, Decoder(depth, "paper")))(inputs)["sound_speed"]
     calm = replace(split, validation=replace(split.validation, sound_speed=answers + 0.05))
-    run = runner(assemble(fusion, core, calibrated_decoder(fusion, core, calm, pretrained=False)))
+    run = runner(calibrated_model(fusion, core, calm, pretrained=False))
     here, far = (run(inputs | {"longitude": inputs["longitude"] - west}) for west in (0, 210))
     assert np.median(here["sound_speed_std"][:, 3]) < 0.2
     assert np.median(far["sound_speed_std"][:, 3]) > 1

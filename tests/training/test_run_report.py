@@ -13,9 +13,10 @@ from sspkeras.evaluation.answers import Network, seasonal_history
 from sspkeras.evaluation.cases import METHODS, Cases
 from sspkeras.evaluation.report.page import render
 from sspkeras.history.atlas import LATITUDES, LONGITUDES, built_in_atlas
-from sspkeras.models.graph import assemble, build_core, load_keras, stages
+from sspkeras.models.graph import assemble, build_core, stages
+from sspkeras.models.memory import check_memory
 from sspkeras.models.paper import parameter_count
-from sspkeras.training.memory import check_memory
+from sspkeras.models.storage import load_keras
 from sspkeras.training.report import write_run_report
 from sspkeras.training.trained import Fitted, Trained
 from sspkeras_edge.errors import InputError

@@ -37,7 +37,7 @@ def config(data, name, **settings):
 @pytest.fixture(scope="module")
 def resumed(data):
     """A run that was killed during training, then started again: its folder and what it printed."""
-    training = {"epochs": 3, "teachers": 1, "batch_size": 256}
+    training = {"epochs": 2, "teachers": 1, "batch_size": 256}
     command = [*TRAIN, config(data, "run", training=training), "--out", data / "run"]
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
@@ -59,7 +59,7 @@ def test_a_killed_run_resumes_and_writes_the_whole_folder(resumed):
     assert {path.name for path in run.iterdir()} == made | {"saved_model"}
     assert (run / "saved_model/1/saved_model.pb").is_file()
     assert not run.with_name("run.partial").exists()
-    assert sspkeras.load_config(run / "config.yaml").training.epochs == 3
+    assert sspkeras.load_config(run / "config.yaml").training.epochs == 2
     assert json.loads((run / "metrics.json").read_text())["format_version"] == 1
 
 

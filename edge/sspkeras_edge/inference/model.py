@@ -18,7 +18,7 @@ from sspkeras_edge.geo import Box
 from sspkeras_edge.inference.migration import history_of_format_1
 from sspkeras_edge.inference.stencil import Arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUILT_IN = Path(__file__).parents[1] / "data" / "global.tflite"
 _DESCRIPTION = "sspkeras.json"
 _LEVEL_PAIRS_AT_ONCE = 150_000  # so few stay in the processor's cache

@@ -1,8 +1,8 @@
-"""Inputs drawn from a model's own tables, because exporting has no training data to hand."""
+"""Inputs drawn from a model's own tables, for checks that have no training data to hand."""
 
 import numpy as np
 
-from sspkeras.fusion.tables import Tables
+from sspkeras.fusion.tables import NORMAL_TERMS, Tables
 from sspkeras.history.atlas import FINE, SHELF, UNAVAILABLE
 from sspkeras.history.seasons import harmonics
 from sspkeras_edge.errors import InputError
@@ -13,12 +13,12 @@ from sspkeras_edge.inference import (
     SEA_LEVEL_RANGE,
     SIDE,
     SST_RANGE,
+    Arrays,
     Stencils,
     model_inputs,
 )
 from sspkeras_edge.times import day_of_year
 
-Arrays = dict[str, np.ndarray]
 _ANY_YEAR = np.datetime64("2021-01-01", "s")
 _CORRELATION = 0.5  # between SST and sea-level anomalies: a warm eddy stands high
 
@@ -36,23 +36,25 @@ def draw_inputs(tables: Tables, count: int, seed: int) -> Arrays:
         np.floor(degrees).astype(int)[:, None] - edge + OFFSETS
         for degrees, edge in zip((latitude, longitude), tables.corner, strict=True)
     )
-    rows, columns = rows.clip(0, len(tables.surface) - 1), wrap_longitude(columns, west=0)
-    cells = tables.surface[rows[:, :, None], columns[:, None]] @ tables.surface_matrix
-    cells = cells.reshape(count, SIDE, SIDE, 2, -1)
+    rows, columns = rows.clip(0, tables.degrees - 1), wrap_longitude(columns, west=0)
+    cells = tables["surface"].decoded(tables["surface"].codes[rows[:, :, None], columns[:, None]])
 
     shared, fields = _eddies(count, random), []
-    for field, (limits, absent) in enumerate(((SST_RANGE, 0.06), (SEA_LEVEL_RANGE, 0.5))):
+    for field, limits, absent in (("sst", SST_RANGE, 0.06), ("sea_level", SEA_LEVEL_RANGE, 0.5)):
         period = np.where(some(0.5), 30, 1)
         age = np.where(some(0.15), random.uniform(0, 100, count), -random.random(count) * period)
         waves = harmonics(day_of_year(time) - age - period / 2)[:, None, None]
         pattern = np.sqrt(_CORRELATION) * shared + np.sqrt(1 - _CORRELATION) * _eddies(
             count, random
         )
-        strength = random.lognormal(0, 0.35, (count, 1, 1)) * np.exp(cells[..., field, 5])
-        values = (cells[..., field, :5] * waves).sum(-1) + strength * pattern
+        strength = random.lognormal(0, 0.35, (count, 1, 1)) * np.exp(
+            cells[f"{field}_log_spread"][..., 0]
+        )
+        terms = np.concatenate([cells[f"{field}_{term}"] for term in NORMAL_TERMS], -1)
+        values = (terms * waves).sum(-1) + strength * pattern
         values = values.clip(*limits).astype(np.float32)
         stencils = Stencils(values, age.astype(np.float32), period.astype(np.float32))
-        typed = some(0.1 if field == 0 else 0)
+        typed = some(0.1 if field == "sst" else 0)
         readings = Stencils.of_readings(values[typed, REACH, REACH])
         values[(_eddies(count, random) > 0.3) & some(0.15)[:, None, None]] = np.nan
         values[some(absent)] = np.nan
@@ -79,8 +81,8 @@ def _positions(
     longitude = wrap_longitude(box.west + random.uniform(0, box.width, tries))
     row = ((latitude - tables.corner[0]) * FINE).astype(int).clip(0, len(tables.coast) - 1)
     column = (wrap_longitude(longitude - tables.corner[1], west=0) * FINE).astype(int)
-    code = tables.coast[row, column, 0]
-    trust = tables.mean[row // FINE, column // FINE] @ tables.mean_matrix[:, -1]
+    code = tables.coast[row, column]
+    trust = tables["mean"].channel("trust")[row // FINE, column // FINE]
     weight = (code < UNAVAILABLE) * np.where(code < SHELF, 0.1 + trust, 0.05).astype(float)
     if not weight.any():
         raise InputError(f"the box {box} (S,N,W,E) holds no sea that the model knows")

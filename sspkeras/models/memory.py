@@ -12,6 +12,13 @@ DEVICE_COPIES, HOST_COPIES = 7, 6
 STEPS = (1, 2, 3, 4, 5, 8, 10, 20, 25, 40, 50, 100)
 
 
+def host_memory() -> int:
+    """Bytes that this process may use, which in a container is less than the computer has."""
+    from distributed.system import memory_limit  # which takes half a second
+
+    return memory_limit()
+
+
 def needed_bytes(levels: int, batch_size: int) -> tuple[float, float]:
     """On the training device, and on the host besides."""
     weights = 4 * parameter_count(levels)

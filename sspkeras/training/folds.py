@@ -7,7 +7,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sspkeras.dataset.matchups import Matchups
-from sspkeras.fusion.tables import Packer, Tables
+from sspkeras.fusion.packing import Packer
+from sspkeras.fusion.tables import Tables
 from sspkeras.history.atlas import Atlas
 from sspkeras.history.fitting import HistoryFit
 from sspkeras.history.history import History
@@ -38,7 +39,10 @@ def fold_tables(
         prior = with_surface(
             start, atlas, _until(training.sst, last), _until(training.sea_level, last)
         )
-        fitting, packer = HistoryFit(prior, atlas, training), Packer(prior, atlas, training.depth)
+        fitting, packer = (
+            HistoryFit(prior, atlas, training.observations(prior, atlas)),
+            Packer(prior, atlas, training.depth),
+        )
         tables = []
         for left_out in range(fold.max() + 1):
             tables.append(packer.pack(fitting.fit(fold != left_out)))
