@@ -5,65 +5,52 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sspkeras.evaluation.cases import NETWORK, Cases, Estimate
-from sspkeras.history.atlas import Atlas
-from sspkeras_edge.inference import SST_RANGE, Stencils, extend_to
+from sspkeras.evaluation.cases import NETWORK, Cases, MethodProfiles
+from sspkeras_edge.inference import Arrays, Stencils, extend_to, run_in_parts
 
-Arrays = dict[str, np.ndarray]
 _KEPT = ("sound_speed", "sound_speed_std", "deep_sound_speed", "status")
-_MOST_ROWS, _ATTENTION_VALUES = 256, 2_500_000  # attention grows with the square of the levels
+_VALUES_AT_ONCE = 250_000  # the covariance factors, which are not kept, are many times as large
 
 
 @dataclass(frozen=True)
-class Network:
-    """A whole graph, in TFLite or Keras, and the depths on which it answers."""
+class ScoredModel:
+    """A whole graph, in TFLite or Keras, with the members of `sspkeras_edge.Model` that count."""
 
     run: Callable[[Arrays], Arrays]
+    history: Callable[[Arrays], np.ndarray]
     depth: np.ndarray
     deep_depth: np.ndarray
 
     def answer(self, cases: Cases) -> Arrays:
-        rows = int(np.clip(_ATTENTION_VALUES // len(self.depth) ** 2, 1, _MOST_ROWS))
-        inputs, parts = cases.matchups.inputs(cases.sst, cases.sea_level), []
-        for first in range(0, len(cases), rows):
-            output = self.run({name: x[first : first + rows] for name, x in inputs.items()})
-            parts.append([output[name] for name in _KEPT])
-        return dict(zip(_KEPT, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+        def kept(inputs: Arrays) -> Arrays:
+            return {name: x for name, x in self.run(inputs).items() if name in _KEPT}
 
-    def estimate(self, cases: Cases) -> Estimate:
-        return Estimate(self.depth, self.answer(cases)["sound_speed"])
+        return self._in_parts(kept, cases)
 
+    def estimates(self, cases: Cases, answer: Arrays) -> dict[str, MethodProfiles]:
+        """By method. `answer` is the model's own for these cases."""
+        missing = Stencils.missing(len(cases))
+        fewer = {"network_without_sst": Cases(cases.matchups, missing, missing)}
+        if cases.sea_level.usable.any():
+            fewer = {"network_without_sea_level": replace(cases, sea_level=missing)} | fewer
+        speeds = {name: self.answer(given)["sound_speed"] for name, given in fewer.items()}
+        speeds |= self._in_parts(lambda inputs: {"history": self.history(inputs)}, cases)
+        others = {name: MethodProfiles(self.depth, speed) for name, speed in speeds.items()}
+        return {NETWORK: self._extended(cases, answer)} | others
 
-def model_estimates(
-    network: Network, cases: Cases, answer: Arrays, atlas: Atlas
-) -> dict[str, Estimate]:
-    """`answer` is the network's own for these cases."""
-    missing = Stencils.missing(len(cases))
-    estimates = {NETWORK: _extended(network, cases, answer)}
-    if cases.sea_level.usable.any():
-        estimates["network_without_sea_level"] = network.estimate(replace(cases, sea_level=missing))
-    estimates["network_without_sst"] = network.estimate(Cases(cases.matchups, missing, missing))
-    estimates["history"] = seasonal_history(network, cases, atlas)
-    return estimates
+    def _in_parts(self, run: Callable[[Arrays], Arrays], cases: Cases) -> Arrays:
+        inputs = cases.matchups.inputs(cases.sst, cases.sea_level)
+        return run_in_parts(run, inputs, _VALUES_AT_ONCE // len(self.depth))
 
-
-def seasonal_history(network: Network, cases: Cases, atlas: Atlas) -> Estimate:
-    """The history inside a model: its guard removes the whole correction for an incredible SST."""
-    warm = cases.atlas_speed(atlas, np.zeros(1))[:, 0] > 1515  # water of about 18 degrees
-    sst = Stencils.of_readings(np.where(warm, *SST_RANGE))
-    return network.estimate(Cases(cases.matchups, sst, Stencils.missing(len(cases))))
-
-
-def _extended(network: Network, cases: Cases, answer: Arrays) -> Estimate:
-    """Below its last level, what `predict --bottom-depth` gives, where a cast goes that deep."""
-    matchups, levels = cases.matchups, network.depth
-    below = matchups.depth > levels[-1]
-    padding = ((0, 0), (0, int(below.sum())))
-    speed, spread = (np.pad(answer[name], padding, "edge") for name in _KEPT[:2])
-    for row in np.flatnonzero(np.isfinite(matchups.sound_speed[:, below]).any(1)):
-        atlas = network.deep_depth, answer["deep_sound_speed"][row]
-        deep_depth, deep_speed = extend_to(
-            matchups.depth[-1], levels, answer["sound_speed"][row], *atlas, matchups.latitude[row]
-        )
-        speed[row, len(levels) :] = np.interp(matchups.depth[below], deep_depth, deep_speed)
-    return Estimate(np.append(levels, matchups.depth[below]), speed, spread)
+    def _extended(self, cases: Cases, answer: Arrays) -> MethodProfiles:
+        """Below the last level, what `predict --bottom-depth` gives, where a cast is that deep."""
+        matchups, levels = cases.matchups, self.depth
+        below = matchups.depth > levels[-1]
+        padding = ((0, 0), (0, int(below.sum())))
+        speed, spread = (np.pad(answer[name], padding, "edge") for name in _KEPT[:2])
+        for row in np.flatnonzero(np.isfinite(matchups.sound_speed[:, below]).any(1)):
+            above = levels, answer["sound_speed"][row]
+            atlas = self.deep_depth, answer["deep_sound_speed"][row]
+            depth, extended = extend_to(matchups.depth[-1], *above, *atlas, matchups.latitude[row])
+            speed[row, len(levels) :] = np.interp(matchups.depth[below], depth, extended)
+        return MethodProfiles(np.append(levels, matchups.depth[below]), speed, spread)

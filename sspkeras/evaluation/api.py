@@ -9,22 +9,21 @@ import pandas as pd
 
 from sspkeras.dataset.simulation import LABEL
 from sspkeras.dataset.splits import to_matchups
-from sspkeras.evaluation.answers import Network, model_estimates
+from sspkeras.evaluation.answers import ScoredModel
+from sspkeras.evaluation.averages import Record
 from sspkeras.evaluation.cases import Cases, is_matched
 from sspkeras.evaluation.metrics import Evaluation, evaluation_of
-from sspkeras.evaluation.report.folder import ReportFolder
-from sspkeras.evaluation.report.page import report_files
-from sspkeras.evaluation.rivals.estimates import rival_estimates
-from sspkeras.evaluation.rivals.seof import BLOCK, REACH
+from sspkeras.evaluation.report.page import ReportFolder, report_files
+from sspkeras.evaluation.rivals import rival_estimates
+from sspkeras.evaluation.rivals.seof import BLOCK, FURTHEST
 from sspkeras.evaluation.scoring import scoring_depths
-from sspkeras.evaluation.tables import Position, Record
 from sspkeras.history.atlas import UNAVAILABLE, built_in_atlas
 from sspkeras.levels import model_levels
 from sspkeras.sources import Files, SurfaceArchive, open_surface, profile_sources, read_profiles
 from sspkeras.sources.inputs import Source, is_netcdf, label
 from sspkeras.sources.netcdf.opening import opened
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Box, check_position
+from sspkeras_edge.geo import Box, Position, check_position
 from sspkeras_edge.inference import Model, Stencils
 from sspkeras_edge.profile import Status
 from sspkeras_edge.times import DAY, Time, parse_time
@@ -46,11 +45,44 @@ def evaluate(
     out: str | Path | None = None,
     overwrite: bool = False,
 ) -> Evaluation:
-    """Score a model and its rivals; with `out`, write report.html and metrics.json there.
+    """Score a model on measured profiles, beside the atlas and other rivals.
 
-    `history` is other profiles, from which sEOF-r, SITP and MEAN are fitted. Only profiles in
-    `box` are scored. `locations` are the cells to tabulate. `position` and `time` serve casts that
-    have none.
+    The result's `metrics` is what metrics.json holds, and its `profiles` is an xarray Dataset of
+    each profile's errors in m/s: `rmse(estimator, profile, band)`.
+
+    Parameters
+    ----------
+    model : str or pathlib.Path, optional
+        A `.tflite` file or a run's folder. By default, the built-in global model.
+    profiles : files or xarray object
+        The measured casts, or a grid: a file, folder or glob.
+    sst, sea_level : files or xarray object
+        Sea-surface temperature, as fields or a CSV of stations, and, if wanted, absolute dynamic
+        topography.
+    history : files or xarray object, optional
+        Other profiles, from which the rivals sEOF-r, SITP and MEAN are fitted.
+    box : Box, optional
+        Score only the profiles in it.
+    locations : sequence of (float, float)
+        Degrees north and east. Their one-degree cells get a row each in the report.
+    position : (float, float), optional
+        Degrees north and east, for casts that hold no position.
+    time : str, datetime.datetime or numpy.datetime64, optional
+        UTC, for casts that hold no time.
+    out : str or pathlib.Path, optional
+        A folder for report.html and metrics.json.
+    overwrite : bool
+        Replace an earlier report there.
+
+    Examples
+    --------
+    >>> station = {"time": "2026-02-01", "latitude": -20.3, "longitude": 80.4}
+    >>> cast = {"depth": [0, 10, 20, 30], "sound_speed": [1539, 1539.2, 1539.1, 1538]}
+    >>> pd.DataFrame(station | cast).to_csv("cast.csv", index=False)
+    >>> pd.DataFrame(station | {"sst": [27.0]}).to_csv("sst.csv", index=False)
+    >>> found = evaluate(profiles="cast.csv", sst="sst.csv")
+    >>> found.metrics["methods"]["network"]["rmse"]["whole"] < 1
+    True
     """
     folder = None if out is None else ReportFolder(out, overwrite)
     for place in locations:
@@ -58,7 +90,7 @@ def evaluate(
     loaded, atlas = Model(model), built_in_atlas()
     if sea_level is not None:
         loaded.check_takes_sea_level()
-    network = Network(loaded.run, loaded.depth, loaded.deep_depth)
+    scored = ScoredModel(loaded.run, loaded.history, loaded.depth, loaded.deep_depth)
     sources = profile_sources(profiles)
     fields = (
         open_surface(sst, "sst"),
@@ -70,7 +102,7 @@ def evaluate(
     if fields[1] and sea_level is not None:
         _check_overlap(cases, cases.sea_level, fields[1], sea_level, "sea level")
 
-    answer = network.answer(cases)
+    answer = scored.answer(cases)
     available = answer["status"] != Status.UNAVAILABLE
     reached = np.isfinite(cases.matchups.sound_speed[:, : int(loaded.depth[-1]) + 1]).any(1)
     if not reached.all():
@@ -85,8 +117,7 @@ def evaluate(
 
     levels = np.union1d(model_levels(loaded.depth[-1]), loaded.depth)
     past = None if history is None else _past(history, levels, fields, cases, box)
-    estimates = model_estimates(network, cases, answer, atlas)
-    estimates |= rival_estimates(cases, past, atlas, levels)
+    estimates = scored.estimates(cases, answer) | rival_estimates(cases, past, atlas, levels)
     data = _provenance(sources, cases, answer["status"], loaded.description["training"]) | {
         "rejected": rejected,
         "unavailable": (reached & ~available).sum(),
@@ -129,7 +160,7 @@ def _past(
         place = matchups.latitude.round(2), matchups.longitude.round(2)
         return pd.MultiIndex.from_arrays([matchups.time.astype("datetime64[m]"), *place])
 
-    past, _ = _read(files, depth, *fields, box=box and box.widened(REACH + BLOCK))
+    past, _ = _read(files, depth, *fields, box=box and box.widened(FURTHEST + BLOCK))
     place = past.matchups.latitude, past.matchups.longitude
     at_sea = built_in_atlas().coast_at(*place) < UNAVAILABLE
     past = past[at_sea & ~keys(past).isin(keys(scored))]

@@ -57,7 +57,7 @@ class Cases:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MethodProfiles:
     """One method's (profile, depth) in m/s. `from_atlas` counts where it had no data to go on."""
 
     depth: np.ndarray

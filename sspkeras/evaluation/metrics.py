@@ -10,12 +10,13 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from sspkeras.dataset.matchups import Matchups
-from sspkeras.evaluation import tables, views
+from sspkeras.evaluation import averages, views
+from sspkeras.evaluation.averages import Record
 from sspkeras.evaluation.bootstrap import RESAMPLES, Bootstrap
-from sspkeras.evaluation.cases import Cases, Estimate
+from sspkeras.evaluation.cases import Cases, MethodProfiles
 from sspkeras.evaluation.scoring import Scores, score
-from sspkeras.evaluation.tables import Position, Record
 from sspkeras.evaluation.verdict import verdict
+from sspkeras_edge.geo import Position
 from sspkeras_edge.profile import Status
 
 FORMAT_VERSION = 1
@@ -33,7 +34,7 @@ class Evaluation:
 @threadpool_limits.wrap(1)  # threads only wait for each other over these thin matrices
 def evaluation_of(
     cases: Cases,
-    estimates: dict[str, Estimate],
+    estimates: dict[str, MethodProfiles],
     status: np.ndarray,
     *,
     kind: str,
@@ -52,11 +53,11 @@ def evaluation_of(
         "model": {key: value for key, value in model.items() if key != "selftest"},
         "data": views.data_summary(cases) | {"status": statuses} | data,
         "bootstrap": {"by": bootstrap.unit, "groups": bootstrap.groups, "resamples": RESAMPLES},
-        "bands": tables.band_table(scores),
-        "methods": tables.method_table(scores, estimates, bootstrap, with_sea_level),
-        "soundings": tables.sounding_table(scores),
-        "locations": tables.location_table(matchups, scores, locations),
-        "by_depth": tables.depth_table(scores),
+        "bands": averages.band_table(scores),
+        "methods": averages.method_table(scores, estimates, bootstrap, with_sea_level),
+        "soundings": averages.sounding_table(scores),
+        "locations": averages.location_table(matchups, scores, locations),
+        "by_depth": averages.depth_table(scores),
         "map": views.error_map(cases, scores),
         "examples": views.examples(matchups, scores),
         "section": views.section(matchups, scores),

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from sspkeras.dataset.matchups import Matchups
-from sspkeras.evaluation.cases import NETWORK, Estimate
+from sspkeras.evaluation.cases import NETWORK, MethodProfiles
 from sspkeras.levels import DEEPEST, interpolation, model_levels, resample
 from sspkeras_edge.acoustics import depth_error
+from sspkeras_edge.profile import Z_90
 
 WHOLE, BELOW = "whole", "below"
-HALF_WIDTH_90 = float(ndtri(0.95))  # standard deviations
 DEEP_STEP = 25.0  # metres, below the model's last level
 RAY_STEP = 10  # metres
 SOUNDED = (NETWORK, "history", "atlas")
@@ -63,7 +63,7 @@ def bands_of(bottom: float) -> list[Band]:
     ]
 
 
-def score(matchups: Matchups, estimates: dict[str, Estimate], bottom: float) -> Scores:
+def score(matchups: Matchups, estimates: dict[str, MethodProfiles], bottom: float) -> Scores:
     """Score every method on the measured metres, for a model whose last level is `bottom`."""
     depth, bands = scoring_depths(bottom), bands_of(bottom)
     depth = depth[depth <= matchups.depth[-1]]
@@ -96,7 +96,7 @@ def score(matchups: Matchups, estimates: dict[str, Estimate], bottom: float) -> 
                 keep("sounding", name, depth_error(depth[rays], speed[:, rays], measured[:, rays]))
             if found.spread is not None:
                 spread = found.spread[rows] @ to_depth[name]
-                inside = abs(error) <= HALF_WIDTH_90 * spread
+                inside = abs(error) <= Z_90 * spread
                 keep("inside", "", (inside * known) @ in_band / counts)
                 keep("crps", "", (crps(error, spread) * known) @ in_band / counts)
                 keep("spread", "", spread[:, shown])

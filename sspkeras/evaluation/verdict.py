@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from sspkeras.evaluation.averages import Record
 from sspkeras.evaluation.cases import NETWORK
 from sspkeras.evaluation.scoring import WHOLE
-from sspkeras.evaluation.tables import Record
 
 BASELINES = {"atlas": "the atlas", "history": "the seasonal history"}
 PHRASES = {

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sspkeras.dataset.matchups import Matchups
+from sspkeras.evaluation.averages import Record, box_centres, box_numbers
 from sspkeras.evaluation.cases import NETWORK, Cases
 from sspkeras.evaluation.scoring import Scores
-from sspkeras.evaluation.tables import Record, box_centres, box_numbers
 from sspkeras_edge.geo import wrap_longitude
 
 EXAMPLES = {"Good": 0.1, "Typical": 0.5, "Poor": 0.9, "Worst": 1.0}  # quantiles of the error

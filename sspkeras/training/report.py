@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sspkeras.evaluation.answers import Network, model_estimates
-from sspkeras.evaluation.cases import Cases, Estimate
+from sspkeras.evaluation.answers import ScoredModel
+from sspkeras.evaluation.averages import Record
+from sspkeras.evaluation.cases import Cases, MethodProfiles
 from sspkeras.evaluation.metrics import evaluation_of
 from sspkeras.evaluation.report.page import report_files
-from sspkeras.evaluation.rivals.estimates import rival_estimates
-from sspkeras.evaluation.tables import Record
+from sspkeras.evaluation.rivals import rival_estimates
 from sspkeras.fusion.tables import EOFS
 from sspkeras.history.atlas import cell_of
 from sspkeras.history.filling import ROWS
@@ -26,17 +26,19 @@ def write_run_report(trained: Trained, folder: Path) -> None:
     split, atlas, depth = trained.split, trained.atlas, trained.split.training.depth
     if (folder / "model.tflite").is_file():
         model = Model(folder)
-        network, description = Network(model.run, depth, model.deep_depth), model.description
+        scored = ScoredModel(model.run, model.history, depth, model.deep_depth)
+        description = model.description
     else:
-        network = Network(runner(trained.network.model), depth, levels_below(depth))
+        run = runner(trained.network.model)
+        scored = ScoredModel(run, lambda inputs: run(inputs)["history"], depth, levels_below(depth))
         description = trained.description() | {"precision": "float32"}
     cases = Cases.of(split.validation)
-    answer = network.answer(cases)
-    estimates = model_estimates(network, cases, answer, atlas)
+    answer = scored.answer(cases)
+    estimates = scored.estimates(cases, answer)
     estimates |= rival_estimates(cases, Cases.of(split.training), atlas, depth)
     if trained.without_attention:
         output = runner(trained.without_attention.model)(cases.matchups.inputs())
-        estimates["cnn"] = Estimate(depth, output["sound_speed"])
+        estimates["cnn"] = MethodProfiles(depth, output["sound_speed"])
     data = {
         "simulated": trained.config.simulate,
         "files": trained.config.file_names(),

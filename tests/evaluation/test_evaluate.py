@@ -13,8 +13,8 @@ from output_samples import down_to
 from sspkeras import Box, InputError, Predictor, evaluate
 from sspkeras.cli import main
 from sspkeras.dataset.simulation import write_simulated_ocean
-from sspkeras.evaluation.report import folder
-from sspkeras.evaluation.report.folder import ReportFolder
+from sspkeras.evaluation.report import page
+from sspkeras.evaluation.report.page import ReportFolder
 from sspkeras.history.atlas import built_in_atlas
 from sspkeras_edge.inference.model import Model
 
@@ -141,8 +141,8 @@ def test_a_report_replaces_nothing_unasked(tmp_path):
 
 
 def test_a_failed_write_leaves_no_folder_and_keeps_an_old_report(tmp_path):
-    files = {folder.METRICS: "new", folder.REPORT: "\ud800 cannot be encoded"}
-    (tmp_path / folder.METRICS).write_text("old")
+    files = {page.METRICS: "new", page.REPORT: "\ud800 cannot be encoded"}
+    (tmp_path / page.METRICS).write_text("old")
     for out in (tmp_path, tmp_path / "new"):
         with pytest.raises(UnicodeError):
             ReportFolder(out, True).write(files)

@@ -3,7 +3,7 @@ import pytest
 
 from scored_samples import samples_of
 from sspkeras.evaluation.cases import Cases
-from sspkeras.evaluation.rivals.estimates import rival_estimates
+from sspkeras.evaluation.rivals import rival_estimates
 from sspkeras.evaluation.rivals.neighbours import from_neighbours
 from sspkeras.evaluation.rivals.seof import seof_regression
 from sspkeras.history.atlas import built_in_atlas

@@ -4,10 +4,10 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from scored_samples import samples_of
+from sspkeras.evaluation.averages import sounding_table
 from sspkeras.evaluation.bootstrap import Bootstrap
-from sspkeras.evaluation.cases import Estimate
+from sspkeras.evaluation.cases import MethodProfiles
 from sspkeras.evaluation.scoring import crps, score
-from sspkeras.evaluation.tables import sounding_table
 from sspkeras.evaluation.verdict import outcome
 
 DEPTH = np.array([0, 100, 250, 1000.0])
@@ -16,7 +16,7 @@ JUNE = np.datetime64("2020-06-15", "s")
 
 def scored(measured, error, atlas_error=0.0):
     def estimate(error, spread=None):
-        return Estimate(DEPTH, np.broadcast_to(1500.0 + np.array(error), shape), spread)
+        return MethodProfiles(DEPTH, np.broadcast_to(1500.0 + np.array(error), shape), spread)
 
     shape = np.shape(measured)
     estimates = {"network": estimate(error, np.ones(shape)), "atlas": estimate(atlas_error)}

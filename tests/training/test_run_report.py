@@ -9,7 +9,6 @@ import pytest
 from scored_samples import samples_of
 from sspkeras.config import Config, load_config
 from sspkeras.dataset.splits import read_split
-from sspkeras.evaluation.answers import Network, seasonal_history
 from sspkeras.evaluation.cases import METHODS, Cases
 from sspkeras.evaluation.report.page import render
 from sspkeras.history.atlas import LATITUDES, LONGITUDES, built_in_atlas
@@ -119,11 +118,11 @@ def test_the_seasonal_history_is_exactly_the_models_own_in_every_sea(trained):
     time = np.datetime64("2020-01-01") + np.arange(len(row)) % 366
     speed = np.zeros((len(row), 1))
     cases = Cases.of(samples_of(speed, [0], LATITUDES[row], LONGITUDES[column], time))
-    found = seasonal_history(Network(model.run, model.depth, model.deep_depth), cases, atlas)
+    found = model.history(cases.matchups.inputs())
     _, prior = stages(trained.network.model)[0].call(cases.matchups.inputs())
-    at_sea = np.isfinite(found.sound_speed[:, 0])
+    at_sea = np.isfinite(found[:, 0])
     assert at_sea.sum() > 5000
-    np.testing.assert_allclose(found.sound_speed[at_sea], prior["history"][at_sea], atol=0.01)
+    np.testing.assert_allclose(found[at_sea], prior["history"][at_sea], atol=0.01)
 
 
 def test_the_papers_config_is_refused_on_a_laptop_with_a_step_that_fits():

@@ -5,11 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from sspkeras.evaluation.averages import Record
 from sspkeras.evaluation.cases import NETWORK
 from sspkeras.evaluation.report.style import COLOURS, GREY, deepest, depth_axis, numbers, panels
-from sspkeras.evaluation.scoring import HALF_WIDTH_90, WHOLE
-from sspkeras.evaluation.tables import Record
+from sspkeras.evaluation.scoring import WHOLE
 from sspkeras.evaluation.verdict import place_name
+from sspkeras_edge.profile import Z_90
 
 _BY_DEPTH = ("atlas", "history", "seof_r", "cnn", NETWORK)
 
@@ -94,7 +95,7 @@ def _error_by_depth(axes: Axes, metrics: Record) -> None:
 
 def _profile(axes: Axes, example: Record, metrics: Record, label: bool = False) -> None:
     depth, speed = metrics["by_depth"]["depth"], numbers(example[NETWORK])
-    band, blue = HALF_WIDTH_90 * numbers(example["spread"]), COLOURS[NETWORK]
+    band, blue = Z_90 * numbers(example["spread"]), COLOURS[NETWORK]
     axes.plot(
         numbers(example["measured"]), depth, color="black", lw=1.2, label="Measured", zorder=4
     )

@@ -8,9 +8,9 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from sspkeras.evaluation.averages import Record
 from sspkeras.evaluation.cases import NETWORK
 from sspkeras.evaluation.report.style import deepest, depth_axis, numbers, panels
-from sspkeras.evaluation.tables import Record
 from sspkeras.evaluation.verdict import place_name
 from sspkeras.history.atlas import FINE, UNAVAILABLE, built_in_atlas, cell_of
 from sspkeras_edge.geo import wrap_longitude

@@ -1,19 +1,24 @@
-"""report.html: one self-contained page, drawn from the metrics alone."""
+"""report.html, one self-contained page drawn from the metrics alone, and the folder it goes to."""
 
 import base64
 import io
 import json
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from sspkeras.evaluation.averages import Record
 from sspkeras.evaluation.report import figures, maps
-from sspkeras.evaluation.report.folder import METRICS, REPORT
 from sspkeras.evaluation.report.style import STYLE
-from sspkeras.evaluation.tables import Record
 from sspkeras.evaluation.verdict import outcome, place_name
+from sspkeras_edge.errors import InputError
+from sspkeras_edge.files import atomic_path
 
+METRICS, REPORT = "metrics.json", "report.html"
 DOTS_PER_INCH = 130
 _FIGURES = {
     "summary": figures.summary,
@@ -53,3 +58,33 @@ def _png(figure: Figure, metrics: Record) -> str:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=DOTS_PER_INCH, metadata={"Software": None})
     return base64.b64encode(file.getvalue()).decode()
+
+
+class ReportFolder:
+    """Checked before the work starts. A new one appears whole; in an old one, other files stay."""
+
+    def __init__(self, path: str | Path, overwrite: bool) -> None:
+        self.path = Path(path)
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{path} is a file; --out names a folder")
+        if (self.path / "model.keras").exists():
+            raise InputError(f"{path} is a run, with a report of its own; choose another --out")
+        if not overwrite and any((self.path / name).exists() for name in (METRICS, REPORT)):
+            raise InputError(f"{path} already holds a report; add --overwrite to replace it")
+
+    def write(self, files: dict[str, str]) -> None:
+        if self.path.is_dir():
+            _write_together(self.path, files)
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(".partial", ".", self.path.parent) as scratch:
+            folder = Path(scratch, "report")  # with the usual permissions, unlike its parent
+            folder.mkdir()
+            _write_together(folder, files)
+            folder.rename(self.path)
+
+
+def _write_together(folder: Path, files: dict[str, str]) -> None:
+    with ExitStack() as replacements:
+        for name, text in files.items():
+            replacements.enter_context(atomic_path(folder / name)).write_text(text, "utf-8")

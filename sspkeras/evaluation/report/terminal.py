@@ -3,8 +3,8 @@
 from rich.console import Console
 from rich.table import Table
 
+from sspkeras.evaluation.averages import Record
 from sspkeras.evaluation.scoring import WHOLE
-from sspkeras.evaluation.tables import Record
 
 
 def print_summary(metrics: Record) -> None:

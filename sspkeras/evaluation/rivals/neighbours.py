@@ -11,7 +11,7 @@ from sspkeras.history.kernel import totals
 from sspkeras_edge.geo import distance_km, wrap_longitude
 
 NEIGHBOURS = 8
-REACH = 5.0  # degrees
+FURTHEST = 5.0  # degrees
 MONTH = 1.5  # degrees: a month away is a little further than a diagonal neighbour
 NEAREST_KM = 10.0  # nearer than this gives no more weight
 
@@ -34,7 +34,7 @@ def from_neighbours(
     targets = _places(wanted, same_month)
     tree = KDTree(places, boxsize=(10 * ROWS, COLUMNS, 0 if same_month else 12 * MONTH))
     # Twice as many are fetched, since the target's own cell may come once for each nearby month.
-    away, nearest = tree.query(targets, 2 * NEIGHBOURS, distance_upper_bound=REACH)
+    away, nearest = tree.query(targets, 2 * NEIGHBOURS, distance_upper_bound=FURTHEST)
     nearest = np.minimum(nearest, len(places) - 1)
     own = (places[nearest, :2] == targets[:, None, :2]).all(2) & wanted.gridded[:, None]
     usable = np.isfinite(away) & ~own
@@ -54,5 +54,5 @@ def from_neighbours(
 
 def _places(matchups: Matchups, same_month: bool) -> np.ndarray:
     month = matchups.time.astype("datetime64[M]").astype(int)
-    when = month * 2 * REACH if same_month else month % 12 * MONTH
+    when = month * 2 * FURTHEST if same_month else month % 12 * MONTH
     return np.column_stack([*cell_of(matchups.latitude, matchups.longitude), when])

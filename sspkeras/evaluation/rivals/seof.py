@@ -15,7 +15,7 @@ from sspkeras_edge.times import day_of_year
 
 MODES = 5
 BLOCK = 2  # degrees: the cases in one block share a regression
-NEAREST, SCALE, REACH = 400, 3.0, 8.0  # profiles, and degrees
+NEAREST, SCALE, FURTHEST = 400, 3.0, 8.0  # profiles, and degrees
 RIDGE = 3.0  # in profiles
 SEA_LEVEL_UNIT = 0.1  # metres, so that it varies about as much as SST does in degrees
 
@@ -43,7 +43,7 @@ def seof_regression(known: Cases, wanted: Cases, atlas: Atlas) -> np.ndarray:
         for centre, rows in zip(
             centres, np.split(members.indices, members.indptr[1:-1]), strict=True
         ):
-            away, near = tree.query(centre, NEAREST, distance_upper_bound=REACH)
+            away, near = tree.query(centre, NEAREST, distance_upper_bound=FURTHEST)
             away, near = away[np.isfinite(away)], near[np.isfinite(away)]
             if near.size:
                 weight = np.exp(-((away / SCALE) ** 2) / 2).astype(np.float32)[:, None]

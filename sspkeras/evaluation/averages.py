@@ -7,15 +7,14 @@ import numpy as np
 
 from sspkeras.dataset.matchups import Matchups
 from sspkeras.evaluation.bootstrap import Bootstrap
-from sspkeras.evaluation.cases import IN_WATER, METHODS, NETWORK, Estimate
+from sspkeras.evaluation.cases import IN_WATER, METHODS, NETWORK, MethodProfiles
 from sspkeras.evaluation.scoring import Scores, mean_of
 from sspkeras.history.atlas import cell_of
 from sspkeras.history.filling import COLUMNS
 from sspkeras_edge.acoustics import OUTER_BEAM, SOUNDING_LIMIT
-from sspkeras_edge.geo import wrap_longitude
+from sspkeras_edge.geo import Position, wrap_longitude
 
 Record = dict[str, Any]
-Position = tuple[float, float]
 MOST_LOCATIONS = 9
 _WITH_SEA_LEVEL = (NETWORK, "cnn", "seof_r")
 
@@ -32,7 +31,7 @@ def band_table(scores: Scores) -> Record:
 
 
 def method_table(
-    scores: Scores, estimates: dict[str, Estimate], bootstrap: Bootstrap, sea_level: bool
+    scores: Scores, estimates: dict[str, MethodProfiles], bootstrap: Bootstrap, sea_level: bool
 ) -> Record:
     """Each method's RMSE by band, and by how much that exceeds the network's."""
     table, bands = {}, band_table(scores)
