@@ -34,7 +34,6 @@ setup(
         "netCDF4>=1.7",
         "pandas>=2.2",
         "polars>=1.20",
-        "psutil>=5.9",
         "pydantic>=2.7",
         "pyyaml>=6",
         "requests>=2.32",
