@@ -136,7 +136,7 @@ class Estimator:
             found["sound_speed_std"][row], factors[row] = update.spread, update.factors
             casts_used[row] = len(update.innovations)
         if to_depth is not None:
-            found |= {name: found[name] @ to_depth for name in BY_LEVEL}
+            found |= {name: found[name].dot(to_depth) for name in BY_LEVEL}
             for row, update in updates.items():
                 update.add_fine_structure(model.depth, depth, found["sound_speed"][row])
         age = np.where(job.sst.usable, np.maximum(job.sst.age, 0), np.float32(np.nan))
