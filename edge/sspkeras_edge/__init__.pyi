@@ -5,6 +5,7 @@ from .inference import Model as Model
 from .inference import SurfaceGrid as SurfaceGrid
 from .profile import Estimates as Estimates
 from .profile import Profile as Profile
+from .profile import Reason as Reason
 from .profile import Status as Status
 from .reading import Cast as Cast
 from .seawater import sound_speed as sound_speed

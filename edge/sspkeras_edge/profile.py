@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,47 @@ class Status(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower()
+
+
+class Reason(IntFlag):
+    """Why an answer is what it is: what was used, and what was doubted, ignored or dropped.
+
+    The bits up to 64 are those of the graph's `reasons` output, and the runtime adds the rest.
+
+    Examples
+    --------
+    >>> reasons = Reason.SHELF | Reason.NO_SST
+    >>> str(reasons), int(reasons), Reason.SHELF in reasons
+    ('no SST; shelf', 9, True)
+    """
+
+    NO_SST = 1
+    OLD_SST = 2
+    SST_IGNORED = 4  # so unusual that only the surface follows it
+    SHELF = 8
+    UNTESTED = 16  # waters where the model was never checked
+    ENCLOSED = 32  # a basin, fjord or estuary too small for the atlas
+    SEA_LEVEL_IGNORED = 64
+    SST_READING_USED = 128
+    SST_FIELD_USED = 256
+    SEA_LEVEL_USED = 512
+    CASTS_USED = 1024
+    CASTS_UNUSED = 2048  # some that were given are too far, too old, later, or hold nothing
+    SAMPLES_DROPPED = 4096
+    TIME_GUESSED = 8192
+    POSITION_GUESSED = 16384
+
+    @property
+    def words(self) -> list[str]:
+        """A short phrase for each reason, as the outputs give it."""
+        names = (str(reason.name).lower().replace("_", " ") for reason in self)
+        return [
+            f"{name} waters" if name in ("untested", "enclosed") else name.replace("sst", "SST")
+            for name in names
+        ]
+
+    def __str__(self) -> str:
+        return "; ".join(self.words)
 
 
 class Variable(NamedTuple):
