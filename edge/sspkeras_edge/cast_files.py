@@ -10,7 +10,7 @@ from sspkeras_edge.reading.measurements import Cast, Measurements
 from sspkeras_edge.reading.seabird import SEABIRD_HEADER, read_cnv
 from sspkeras_edge.reading.sonar_files import SONAR_HEADER, read_sonar_file
 from sspkeras_edge.reading.table import CSV_ENDINGS, read_text
-from sspkeras_edge.reading.water import checked, with_sound_speed
+from sspkeras_edge.reading.water import checked
 from sspkeras_edge.times import Time
 
 # Each format's endings, how its text starts, and its reader. Any other file is read as CSV.
@@ -53,7 +53,7 @@ def read_casts(
     >>> print(cast.depth, cast.sound_speed.round())
     [ 5. 50.] [1541. 1533.]
     """
-    measurements = for_estimates(read_measurements(Path(path), position, time))
+    measurements = checked(read_measurements(Path(path), position, time))
     if not (casts := measurements.casts()):
         raise Unsuitable(path, "no usable cast", "; ".join(measurements.rejected()))
     return casts
@@ -76,8 +76,3 @@ def read_measurements(
             where = "" if lines is None else f", line {lines[lacking[measurements.cast]].min()}"
             raise Unsuitable(f"{path}{where}", reason, advice)
     return measurements
-
-
-def for_estimates(measurements: Measurements) -> Measurements:
-    """With sound speed. A table is spared the range checks, which take fresh water for air."""
-    return with_sound_speed(measurements) if measurements.format == "CSV" else checked(measurements)

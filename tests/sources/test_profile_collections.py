@@ -209,3 +209,24 @@ def test_kelvin_labelled_as_celsius_is_refused():
     data["T"].values += 273.15
     with pytest.raises(InputError, match=r"temperature out of range \(3\)"):
         read_profiles(data, depth=DEPTH)
+
+
+def test_water_comes_on_request_and_keeps_profiles_of_temperature_alone():
+    data = orthogonal()
+    data.salinity[1] = np.nan
+    assert "salinity" not in read_profiles(data, depth=DEPTH)
+    assert read_profiles(data, depth=DEPTH).rejected == {"no salinity": 1}
+    profiles = read_profiles(data, depth=DEPTH, water=True)
+    warmth = temperature(DEPTH, NORTH[:, None], EAST[:, None])
+    np.testing.assert_allclose(profiles.temperature, warmth, atol=0.001)
+    np.testing.assert_allclose(profiles.salinity[0], salinity(DEPTH), atol=0.001)
+    np.testing.assert_allclose(profiles.sound_speed[[0, 2]], TRUTH[[0, 2]], atol=0.001)
+    assert np.isnan([profiles.sound_speed[1], profiles.salinity[1]]).all()
+
+
+def test_a_spot_stands_for_the_level_beside_it_and_no_other():
+    spots = orthogonal().isel(z=[0, 1, 2]).drop_vars("salinity")
+    spots = described(spots.assign_coords(z=[99.2, 148.9, 198.5]), z="m")
+    profiles = read_profiles(spots, depth=[90, 100, 120, 150, 180, 200], water=True)
+    np.testing.assert_allclose(profiles.temperature[:, 1::2], spots["T"], atol=1e-5)
+    assert np.isnan(profiles.temperature[:, ::2]).all()

@@ -7,12 +7,13 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
+from sspkeras_edge.reading import RANGES
 from sspkeras_edge.times import DAY, day_of_year, match_periods
 
 SIDE = 5
 REACH = SIDE // 2
 OFFSETS = np.arange(-REACH, REACH + 1)
-SST_RANGE = (-3.0, 40.0)  # degrees Celsius
+SST_RANGE = RANGES["sst"]  # degrees Celsius
 SEA_LEVEL_RANGE = (-3.0, 3.0)  # metres of absolute dynamic topography
 STALE_DAYS = 3.0
 OLDEST_DAYS = 120.0  # older fields are not used at all

@@ -1,7 +1,9 @@
 from .grouping import group_rows as group_rows
 from .measurements import NO_TIME as NO_TIME
 from .measurements import NOT_MEASURED as NOT_MEASURED
+from .measurements import WATER as WATER
 from .measurements import Cast as Cast
+from .measurements import Fault as Fault
 from .measurements import Measurements as Measurements
 from .quality import RANGES as RANGES
 from .quality import clean_samples as clean_samples

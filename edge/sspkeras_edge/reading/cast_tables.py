@@ -33,14 +33,14 @@ def _water(table: Table) -> dict[str, np.ndarray]:
     vertical = "depth" if "depth" in table else "pressure"
     if vertical not in table:
         raise table.lacks("depth or pressure")
-    if "sound_speed" not in table and not ("temperature" in table and "salinity" in table):
-        raise table.lacks("salinity" if "temperature" in table else "sound_speed or temperature")
+    if "sound_speed" not in table and "temperature" not in table:
+        raise table.lacks("sound_speed or temperature")
     table.require()
     water = {q: table.numbers(q) for q in ("sound_speed", "temperature", "salinity") if q in table}
     water = {q: np.where(np.isin(v, _FILL_VALUES), np.nan, v) for q, v in water.items()}
     level = table.numbers(vertical)
     measured = water.get("sound_speed", np.nan)
-    computable = water.get("temperature", np.nan) + water.get("salinity", np.nan)
+    computable = water.get("temperature", np.nan)
     if not np.isfinite(level + np.fmin(measured, computable)).any():
         raise Unsuitable(table.path, "no row with both a depth and a sound speed")
     return water | {vertical: level}

@@ -1,8 +1,9 @@
 """Measured water: many casts in columns, as every reader gives them, and one cast on its own."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,30 @@ from sspkeras_edge.times import Time, parse_time
 NO_TIME = np.datetime64("NaT", "s")
 NOT_MEASURED = "an estimate, not a measured cast"
 
+WATER = ("sound_speed", "temperature", "salinity")
+
 _OF_CAST = {"sample_latitude": "latitude", "sample_longitude": "longitude", "sample_time": "time"}
 _OF_SAMPLE = ("depth", "sound_speed", "temperature", "salinity", *_OF_CAST)
+
+
+class Fault(StrEnum):
+    """Why a sample was dropped. Each completes "3 samples ..."."""
+
+    FLAGGED = "flagged bad"
+    IMPOSSIBLE = "out of range"
+    AIR = "in air"
+    DEAD_CELL = "with a dead conductivity cell"
+    BAD_SCAN = "with a stray pressure"
+    SPIKE = "in a spike"
+    UNSTABLE = "far lighter than the water above"
+    SOAK = "in the soak"
+    HEAVE = "in a pause or a loop of the descent"
+    UPCAST = "in the upcast"
+    WIRE_BREAK = "after the wire broke"
+    LANDED = "after the probe landed"
+
+
+_FAULTS = (None, *Fault)
 
 
 @dataclass(frozen=True)
@@ -30,13 +53,17 @@ class Cast:
     depth : numpy.ndarray
         Metres below the surface, one for each sample.
     sound_speed : numpy.ndarray
-        m/s, one for each sample.
+        m/s, one for each sample; NaN where only temperature was measured, as by an XBT.
     temperature, salinity : numpy.ndarray, optional
         In-situ Celsius and practical salinity, one for each sample; NaN where not measured.
     sample_latitude, sample_longitude, sample_time : numpy.ndarray, optional
         Each sample's own degrees north, degrees east and UTC. Without them, those of the cast.
     platform : str, optional
         The name of the float, vehicle or ship.
+    source : str, optional
+        The file that it came from.
+    dropped : dict, optional
+        What the quality checks took out: for each reason, the depths of its samples in metres.
 
     Examples
     --------
@@ -59,6 +86,8 @@ class Cast:
     sample_longitude: np.ndarray | None = None
     sample_time: np.ndarray | None = None
     platform: str = ""
+    source: str = ""
+    dropped: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass
@@ -78,6 +107,7 @@ class Measurements:
         source has is held, so a grid's millions of samples need no place or time of their own.
         A reader may give `pressure` (dbar), `potential_temperature`, `conservative_temperature`
         or `absolute_salinity` instead, which `with_sound_speed` converts, and the file's `line`.
+        `drop` adds `fault`.
     platform, refusal : numpy.ndarray
         Each cast's platform, and its reason to be left out; "" for none. One text serves for all.
     chosen_levels : bool
@@ -111,12 +141,14 @@ class Measurements:
         }
         number = np.repeat(np.arange(len(casts)), [len(cast.depth) for cast in casts])
         platform = np.array([cast.platform for cast in casts], str)
-        return cls("the casts", "Cast", north, east, when, number, columns, platform)
+        return cls("", "Cast", north, east, when, number, columns, platform)
 
     def casts(self) -> list[Cast]:
-        """Those not refused, each with its samples that have both a depth and a sound speed."""
-        known = np.isfinite(self["depth"] + self["sound_speed"]) & (self.refusal == "")[self.cast]
-        columns = {name: self[name][known] for name in _OF_SAMPLE if name in self.columns}
+        """Those not refused, each with its `measured` samples."""
+        known = self.measured() & (self.refusal == "")[self.cast]
+        names = (name for name in _OF_SAMPLE if name in self.columns or name == "sound_speed")
+        columns = {name: self[name][known] for name in names}
+        dropped = self.dropped()
         if "sample_longitude" in columns:
             columns["sample_longitude"] = wrap_longitude(columns["sample_longitude"])
         edges = self.cast[known].searchsorted(np.arange(len(self.time) + 1))
@@ -126,10 +158,43 @@ class Measurements:
                 float(wrap_longitude(self.longitude[n])),
                 self.time[n],
                 platform=str(self.platform[n]),
+                source=self.source,
+                dropped=dropped.get(int(n), {}),
                 **{name: column[edges[n] : edges[n + 1]] for name, column in columns.items()},
             )
             for n in np.flatnonzero(np.diff(edges))
         ]
+
+    def measured(self) -> np.ndarray:
+        """Which samples have a depth, and a sound speed or a temperature."""
+        return np.isfinite(self["depth"] + np.fmin(self["sound_speed"], self["temperature"]))
+
+    def drop(self, samples: np.ndarray, fault: Fault, *quantities: str) -> None:
+        """Blank these quantities, or else all the water, in the marked samples, and note why."""
+        if not samples.any():
+            return
+        blanked = np.zeros(len(samples), bool)
+        for kind in map(self.kind_of, quantities or WATER):
+            if kind in self.columns:
+                blanked |= samples & ~np.isnan(self.columns[kind])
+                self.columns[kind] = np.where(samples, np.nan, self.columns[kind])
+        noted = self.columns.get("fault", np.zeros(len(samples), np.uint8))
+        self.columns["fault"] = np.where(blanked & (noted == 0), _FAULTS.index(fault), noted)
+
+    def dropped_as(self, fault: Fault) -> np.ndarray:
+        """Which samples lost a reading for this reason."""
+        return self["fault"] == _FAULTS.index(fault)
+
+    def dropped(self) -> dict[int, dict[str, np.ndarray]]:
+        """`Cast.dropped` for each cast that has any, by its number."""
+        found: dict[int, dict[str, np.ndarray]] = {}
+        noted = self.columns.get("fault", np.zeros(0, np.uint8))
+        for code in np.unique(noted[noted > 0]):
+            samples = np.flatnonzero(noted == code)
+            casts, first = np.unique(self.cast[samples], return_index=True)
+            for n, depth in zip(casts, np.split(self["depth"][samples], first[1:]), strict=True):
+                found.setdefault(n, {})[str(_FAULTS[code])] = depth
+        return found
 
     def __getitem__(self, name: str) -> np.ndarray:
         """NaN where not measured. A sample with no place or time of its own has its cast's."""

@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from sspkeras_edge.profile import SPEED_RANGE
-from sspkeras_edge.reading.measurements import Cast, Measurements
+from sspkeras_edge.reading.measurements import WATER, Cast, Fault, Measurements
 
 RANGES = {
     "depth": (0.0, 11_300.0),  # Kongsberg's files are padded to 12,000 m
     "pressure": (0.0, 11_300.0),
     "temperature": (-2.5, 40.0),
-    "salinity": (2.0, 42.0),  # a conductivity cell in air reads about 0
+    "sst": (-3.0, 40.0),
+    "salinity": (0.0, 42.0),
     "sound_speed": SPEED_RANGE,
 }
+DRY = 0.02  # the salinity below which a conductivity cell reads nothing
 SOAK_DBAR, SOAK_SCANS = 10, 20
 SPIKE = 1.5  # m/s from the neighbours' median, beyond what the local gradient explains
 # m/s for each metre to the next sample: water turns gently, but a cast may end in a thermocline.
@@ -32,7 +34,7 @@ def only_possible(values: np.ndarray, quantity: str) -> np.ndarray:
 
 
 def in_air(salinity: np.ndarray) -> np.ndarray:
-    return salinity < RANGES["salinity"][0]
+    return salinity < 2
 
 
 def within_ranges(measurements: Measurements) -> Measurements:
@@ -43,22 +45,23 @@ def within_ranges(measurements: Measurements) -> Measurements:
     def lacking(values: np.ndarray) -> np.ndarray:
         return result.count(np.isfinite(values)) == 0
 
-    for quantity in ("depth", "pressure", "temperature", "salinity"):
+    for quantity in ("depth", "pressure"):
         if (kind := result.kind_of(quantity)) in columns:
             columns[kind] = only_possible(columns[kind], quantity)
     vertical = result["depth" if "depth" in columns else "pressure"]
     result.refuse(lacking(vertical), "no depth or pressure")
-    kinds = {quantity: result.kind_of(quantity) for quantity in ("temperature", "salinity")}
-    unmeasured = lacking(result["sound_speed"])
-    if "sound_speed" in columns:
-        dry = in_air(measurements[kinds["salinity"]])
-        columns["sound_speed"] = np.where(dry, np.nan, columns["sound_speed"])
-        if not columns.keys() >= set(kinds.values()):
-            result.refuse(unmeasured, "no sound speed")
-    for quantity, kind in kinds.items():
-        if (unusable := unmeasured & lacking(result[kind])).any():
-            result.refuse(unusable & lacking(measurements[kind]), f"no {quantity}")
-            result.refuse(unusable, f"{quantity} out of range")
+    salinity = measurements[result.kind_of("salinity")]
+    dry = salinity < DRY
+    result.drop(dry & (vertical < SPLASH_DEPTH), Fault.AIR)
+    result.drop(dry, Fault.DEAD_CELL, "salinity")
+    for quantity in WATER:
+        values = result[result.kind_of(quantity)]
+        result.drop(~within(values, RANGES[quantity]), Fault.IMPOSSIBLE, quantity)
+    unmeasured = lacking(np.fmin(result["sound_speed"], result[result.kind_of("temperature")]))
+    for quantity in ("temperature", "sound_speed"):
+        given = ~lacking(measurements[result.kind_of(quantity)])
+        result.refuse(unmeasured & given, f"{quantity.replace('_', ' ')} out of range")
+    result.refuse(unmeasured, "no sound speed or temperature")
     return result
 
 

@@ -56,6 +56,7 @@ NAMES = {
         "s_an so vosaline argo_salinity_anomaly",
         "sea_water_practical_salinity sea_water_salinity sea_water_absolute_salinity",
     ),
+    "conductivity": Names("conductivity cond cndc"),
     "sst": Names(
         "analysed_sst sst sea_surface_temperature",
         "analyzedsst",
@@ -63,6 +64,7 @@ NAMES = {
         "sea_surface_foundation_temperature sea_surface_temperature "
         "sea_surface_subskin_temperature sea_surface_skin_temperature",
     ),
+    "sst_time": Names("", "ssttime sstdate"),
     "sea_level": Names(
         "adt sea_level absolute_dynamic_topography", cf_standard="sea_surface_height_above_geoid"
     ),

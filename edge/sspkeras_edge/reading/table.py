@@ -1,6 +1,7 @@
 """CSV files as spreadsheets, loggers and ERDDAP save them, read by what their columns mean."""
 
 import csv
+import gzip
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,7 +38,9 @@ _UNIT_SEPARATOR, _DIGITS = "\x1f", frozenset("0123456789")
 def read_text(path: Path) -> str:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path}: text files over {MOST_BYTES // 10**6} MB are refused; split it")
-    content = path.read_text(encoding="utf-8-sig", errors="replace")
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        content = file.read(MOST_BYTES)
     if not content.strip():
         raise InputError(f"{path}: the file is empty")
     if "\0" in content[:4096]:
@@ -119,9 +122,9 @@ class Table:
                 )
         return latitude, longitude
 
-    def times(self) -> np.ndarray:
+    def times(self, column: str = "time") -> np.ndarray:
         """datetime64[s], NaT for blanks, from one column or from a date and a time of day."""
-        column = "time" if "time" in self._columns else "date"
+        column = column if column in self._columns else "date"
         cells, zone = self.cells(column), self._units[column]
         if re.search(r"local|^[A-Z]{1,2}[SDE]T$|(utc|gmt) ?[-+] ?0?[1-9]", zone, re.I):
             raise InputError(f"{self.path}: times are in {zone!r}; give them in UTC")

@@ -12,12 +12,25 @@ from sspkeras_edge.reading.quality import only_possible, within_ranges
 
 def checked(measurements: Measurements) -> Measurements:
     """`with_sound_speed` from possible values only. A cast left with none is refused."""
-    result = with_sound_speed(within_ranges(measurements))
+    result = with_sound_speed(within_ranges(_with_salinity(measurements)))
     speed = only_possible(result["sound_speed"], "sound_speed")
     speed[np.isnan(result["depth"])] = np.nan
+    partial = np.isnan(speed) & np.isfinite(result["temperature"])
+    few = result.count(partial) < result.count(np.isfinite(speed))
+    if (stray := partial & few[result.cast]).any():
+        result.columns["temperature"] = np.where(stray, np.nan, result["temperature"])
     result.columns["sound_speed"] = speed
-    result.refuse(result.count(np.isfinite(speed)) == 0, "no possible sound speed")
+    result.refuse(result.count(result.measured()) == 0, "no possible sound speed")
     return result
+
+
+def _with_salinity(measurements: Measurements) -> Measurements:
+    columns = dict(measurements.columns)
+    if "conductivity" in columns and "salinity" not in columns:
+        pressure = columns.get("pressure", measurements["depth"])
+        conductivity = np.maximum(columns.pop("conductivity"), 0)
+        columns["salinity"] = gsw.SP_from_C(conductivity, measurements["temperature"], pressure)
+    return replace(measurements, columns=columns)
 
 
 def with_sound_speed(measurements: Measurements) -> Measurements:

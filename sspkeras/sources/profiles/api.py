@@ -12,14 +12,18 @@ from sspkeras.parallel import map_chunks
 from sspkeras.sources.inputs import Files, TimeSpan
 from sspkeras.sources.profiles.files import ProfileFiles
 from sspkeras.sources.profiles.grids import GRID
-from sspkeras.sources.profiles.interpolation import on_levels
-from sspkeras_edge.cast_files import for_estimates
+from sspkeras.sources.profiles.interpolation import on_levels, surface_temperature
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, Position, wrap_longitude
-from sspkeras_edge.reading import Cast, Measurements, checked
+from sspkeras_edge.reading import WATER, Cast, Fault, Measurements, checked
 from sspkeras_edge.times import Time
 
 MOST_VALUES = 1_000_000_000  # profiles times depths: 4 GB
+_DESCRIBED = {
+    "sound_speed": {"units": "m s-1", "standard_name": "speed_of_sound_in_sea_water"},
+    "temperature": {"units": "degC", "standard_name": "sea_water_temperature"},
+    "salinity": {"units": "1", "standard_name": "sea_water_practical_salinity"},
+}
 _UNITS = {"surface_temperature": "degC", "latitude": "degrees_north", "longitude": "degrees_east"}
 
 
@@ -32,6 +36,7 @@ def read_profiles(
     variables: Mapping[str, str] | None = None,
     position: Position | None = None,
     time: Time | None = None,
+    water: bool = False,
 ) -> xr.Dataset:
     """Read casts and gridded analyses onto common depths, as training and evaluation do.
 
@@ -51,6 +56,9 @@ def read_profiles(
         Degrees north and east, for casts that have no position of their own.
     time : str, datetime.datetime or numpy.datetime64, optional
         UTC, for casts that have no time of their own.
+    water : bool, optional
+        Also give `temperature` (in situ, Celsius) and `salinity` (practical) by profile and depth,
+        and keep the profiles that have only temperature, or only a few levels.
 
     Returns
     -------
@@ -72,12 +80,15 @@ def read_profiles(
     if depth.ndim != 1 or not depth.size or not (np.diff(depth) > 0).all() or depth[0] < 0:
         raise InputError("depths must be metres below the surface, in rising order")
     reading = ProfileFiles(files, variables or {}, position, time, box, period)
-    tables, speeds, count = [], [], 0
-    for table, speed, rejected in map_chunks(partial(_interpolated, depth), reading.batches()):
+    names = WATER if water else WATER[:1]
+    tables, parts, count = [], [], 0
+    for table, part, rejected in map_chunks(
+        partial(_interpolated, depth, names), reading.batches()
+    ):
         reading.rejected += rejected
         tables.append(table)
-        speeds.append(speed)
-        if (count := count + len(speed)) * len(depth) > MOST_VALUES:
+        parts.append(part)
+        if (count := count + part.shape[1]) * len(depth) * len(names) > MOST_VALUES:
             raise InputError(
                 f"over {count:,} profiles at {len(depth):,} depths won't fit in memory; "
                 "choose a smaller box, fewer years or a larger depth step"
@@ -87,22 +98,25 @@ def read_profiles(
     about = {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
     kept = ~_repeats(about)
     reading.rejected += Counter(duplicate=int(count - kept.sum()))
-    sound_speed = np.empty((kept.sum(), len(depth)), np.float32)
+    levelled = np.empty((len(names), kept.sum(), len(depth)), np.float32)
     row = filled = 0
-    speeds.reverse()
-    while speeds:  # freeing each part as it is copied halves the peak
-        part = speeds.pop()
-        part, row = part[kept[row : row + len(part)]], row + len(part)
-        sound_speed[filled : filled + len(part)] = part
-        filled += len(part)
+    parts.reverse()
+    while parts:  # freeing each part as it is copied halves the peak
+        part = parts.pop()
+        part, row = part[:, kept[row : row + part.shape[1]]], row + part.shape[1]
+        levelled[:, filled : filled + part.shape[1]] = part
+        filled += part.shape[1]
     each = {
         key: ("profile", values[kept], {"units": _UNITS[key]} if key in _UNITS else {})
         for key, values in about.items()
         if key not in ("file", "checksum")
     }
-    described = {"units": "m s-1", "standard_name": "speed_of_sound_in_sea_water"}
+    by_level = {
+        name: (("profile", "depth"), array, _DESCRIBED[name])
+        for name, array in zip(names, levelled, strict=True)
+    }
     return xr.Dataset(
-        {"sound_speed": (("profile", "depth"), sound_speed, described), **each},
+        by_level | each,
         coords={"depth": ("depth", depth, {"units": "m", "positive": "down"})},
         attrs={"rejected": dict(reading.rejected.most_common())},
     )
@@ -140,35 +154,48 @@ def read_casts(
     for _, batch in reading.batches():
         if batch.format == GRID:
             raise InputError(f"{batch.source}: a gridded analysis, not measured casts")
-        batch = for_estimates(batch)
+        batch = checked(batch)
         reading.rejected += batch.rejected()
         for cast in batch.casts():
             place = round(cast.latitude, 2), round(cast.longitude, 2)
-            casts.setdefault((cast.time, place, cast.sound_speed.round(2).tobytes()), cast)
+            casts.setdefault((cast.time, place, _fingerprint(cast)), cast)
     reading.finish(len(casts))
     return list(casts.values())
 
 
+def _fingerprint(cast: Cast) -> bytes:
+    values = cast.sound_speed if cast.temperature is None else cast.temperature
+    return values.round(2).tobytes()
+
+
 def _interpolated(
-    depth: np.ndarray, batch: tuple[int, Measurements]
+    depth: np.ndarray, names: tuple[str, ...], batch: tuple[int, Measurements]
 ) -> tuple[dict[str, np.ndarray], np.ndarray, Counter[str]]:
     number, casts = batch[0], checked(batch[1])
-    casts.refuse(casts.count(np.isfinite(casts["sound_speed"])) < 2, "only one sample")
-    speed, surface_temperature = on_levels(casts, depth)
-    casts.refuse(np.isnan(speed).all(axis=1), "no samples around the depths asked for")
+    water = "temperature" in names
+    if not water:
+        speeds = casts.count(np.isfinite(casts["sound_speed"]))
+        flagged = casts.count(casts.dropped_as(Fault.FLAGGED)) > 0
+        casts.refuse((speeds == 0) & flagged, "all salinity flagged bad")
+        dead = casts.count(casts.dropped_as(Fault.DEAD_CELL)) > 0
+        casts.refuse((speeds == 0) & dead, "a dead conductivity cell")
+        casts.refuse(speeds == 0, "no salinity")
+        casts.refuse(speeds == 1, "only one sample")
+    values = np.array([on_levels(casts, name, depth, spots=water) for name in names])
+    casts.refuse(np.isnan(values).all(axis=(0, 2)), "no samples around the depths asked for")
     kept = casts.refusal == ""
-    speed = speed[kept]
+    values = values[:, kept]
     table = {
-        "surface_temperature": surface_temperature[kept],
+        "surface_temperature": surface_temperature(casts)[kept],
         "time": casts.time[kept],
         "latitude": casts.latitude[kept],
         "longitude": wrap_longitude(casts.longitude[kept]),
         "platform": casts.platform[kept],
-        "gridded": np.full(len(speed), casts.format == GRID),
-        "file": np.full(len(speed), number),
-        "checksum": np.nansum(speed, axis=1, dtype=float).round(1),
+        "gridded": np.full(kept.sum(), casts.format == GRID),
+        "file": np.full(kept.sum(), number),
+        "checksum": np.nansum(values, axis=(0, 2), dtype=float).round(1),
     }
-    return table, speed, casts.rejected()
+    return table, values, casts.rejected()
 
 
 def _repeats(about: dict[str, np.ndarray]) -> np.ndarray:

@@ -12,7 +12,7 @@ from sspkeras.sources.netcdf.variables import Contents
 from sspkeras.sources.profiles.collections import PLACE, about_profiles, flattened
 from sspkeras_edge.errors import Unsuitable
 from sspkeras_edge.geo import Box
-from sspkeras_edge.reading import Measurements, Table
+from sspkeras_edge.reading import Fault, Measurements, Table
 
 _GOOD_FLAGS = ("1", "2")
 _PARAMETERS = {"pres": "pressure", "temp": "temperature", "psal": "salinity"}
@@ -61,13 +61,17 @@ def read_argo(contents: Contents) -> Measurements:
         adjusted = f"{parameter}_adjusted"
         raw_values, adjusted_values = file.numbers(parameter), file.numbers(adjusted)
         good = np.where(use_adjusted, file.good(adjusted), file.good(parameter))
-        values = np.where(good, np.where(use_adjusted, adjusted_values, raw_values), np.nan)
+        casts.columns[quantity] = np.where(use_adjusted, adjusted_values, raw_values)
+        casts.drop(~good, Fault.FLAGGED, quantity)
+        values = casts[quantity]
         measured = np.isfinite(raw_values) | np.isfinite(adjusted_values)
-        casts.refuse(casts.count(measured) == 0, f"no {quantity}")
-        if not contents.spelt(adjusted):
+        needed = quantity != "salinity"
+        casts.refuse(needed & (casts.count(measured) == 0), f"no {quantity}")
+        if contents.spelt(parameter) and not contents.spelt(adjusted):
             casts.refuse(casts.count(use_adjusted) > 0, f"mode A or D without {adjusted}")
-        casts.refuse(casts.count(np.isfinite(values)) == 0, f"all {quantity} flagged bad")
-        casts.columns[quantity] = values
+        casts.refuse(
+            needed & (casts.count(np.isfinite(values)) == 0), f"all {quantity} flagged bad"
+        )
     _drop_failed_salinity(casts)
     return casts
 

@@ -71,10 +71,8 @@ def test_every_kind_of_reading_becomes_the_same_water():
     ("columns", "reason"),
     [
         ({"depth": [-3, 12000], "sound_speed": [1500, 1500]}, "no depth or pressure"),
-        ({"sound_speed": [np.nan, np.nan]}, "no sound speed"),
-        ({"sound_speed": [340, 0]}, "no possible sound speed"),
-        ({"sound_speed": [1480, 1480], "salinity": [0, 0]}, "no possible sound speed"),
-        ({"temperature": [9, 9]}, "no salinity"),
+        ({"sound_speed": [np.nan, np.nan]}, "no sound speed or temperature"),
+        ({"sound_speed": [340, 0]}, "sound speed out of range"),
         ({"temperature": [290, 280], "salinity": [35, 35]}, "temperature out of range"),
     ],
 )

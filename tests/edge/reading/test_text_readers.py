@@ -142,7 +142,7 @@ def test_a_cast_however_saved(file, content):
     [
         ("time,depth,sound_speed\n2023-01-01,1,1500", "no position; give one"),
         ("lat,lon,depth,sound_speed\n1,2,1,1500", "no time; give one"),
-        ("time,lat,lon,depth,temp\n2023-01-01,1,2,1,15", "no salinity column"),
+        ("time,lat,lon,depth,sal\n2023-01-01,1,2,1,15", "no sound_speed or temperature column"),
         ("time;lat;lon;depth;sv\n2023-01-01;1;2;1,250;1500", "depth '1,250' is ambiguous"),
         ("time,lat,lon,z,sv\n2023-01-01,1,2,1,1500\n2023-01-02,,,1,1500", "line 3: no position"),
         ("time,lat,lon,z,sv\n2023-01-01,1,2,1,1500\n,5,6,1,1500", "line 3: no time"),
@@ -164,7 +164,7 @@ def test_temperature_and_salinity_by_depth_or_pressure_on_board_and_ashore(file)
             f"time,lat,lon,{heading},temperature,salinity\n{START},11.5,180,0,30,0\n{lines}"
         )
         for (cast,) in (read_casts(path), sources.read_casts(path)):
-            np.testing.assert_allclose(cast.sound_speed[1:], speed(depth), atol=0.002)
+            np.testing.assert_allclose(cast.sound_speed, speed(depth), atol=0.002)
         profile = sources.read_profiles(path, depth=depth[:2])  # leaves out the reading in air
         np.testing.assert_allclose(profile.sound_speed[0], speed(depth[:2]), atol=0.002)
         assert profile.surface_temperature == pytest.approx(temperature(0))
@@ -329,7 +329,7 @@ def test_sea_bird_ashore_is_the_same_and_survives_a_garbled_scan(file):
     given = {"position": (11.5, 180), "time": START}
     (on_board,) = read_casts(file(cnv([]), "a.cnv"), **given)
     (ashore,) = sources.read_casts(file(content, "b.txt"), **given)
-    np.testing.assert_equal(vars(ashore), vars(on_board))
+    np.testing.assert_equal(vars(ashore) | {"source": on_board.source}, vars(on_board))
 
 
 def test_sea_bird_without_a_sure_position_is_refused(file):
@@ -351,3 +351,12 @@ def test_readers_import_nothing_heavy(modules, heavy):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not set(heavy.split()) & set(loaded.stdout.split())
+
+
+def test_a_point_may_bring_its_own_sst(file):
+    rows = "2026-08-02,1,2,300.15,2026-08-01\n2026-08-02,1,2,,\n"
+    points = read_points(file(f"time,lat,lon,SST (K),sst_time\n{rows}"))
+    np.testing.assert_allclose(points.sst, [27, np.nan])
+    assert list(points.sst_time.astype(str)) == ["2026-08-01T00:00:00", "NaT"]
+    with pytest.raises(InputError, match="line 2: sst '81' is not between"):
+        read_points(file("time,lat,lon,sst\n2026-08-02,1,2,81"))
