@@ -257,3 +257,17 @@ class Estimates:
 def interpolation(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The matrix that takes profiles on `source` to `target`: `profiles @ matrix`."""
     return np.array([np.interp(target, source, unit) for unit in np.eye(len(source))], np.float32)
+
+
+def cut_at(bottom_depth: float, depth: np.ndarray, *values: np.ndarray) -> list[np.ndarray]:
+    """`depth` and each of `values`, ending at `bottom_depth` if they went below it."""
+    below = int(np.searchsorted(depth, bottom_depth))
+    if below == len(depth):
+        return [depth, *values]
+    share = float((bottom_depth - depth[below - 1]) / (depth[below] - depth[below - 1]))
+    cut = [np.append(depth[:below], bottom_depth)]
+    for value in values:
+        kept = value[..., : below + 1].astype(np.result_type(value, np.float32))
+        kept[..., -1] = kept[..., -2] + share * (kept[..., -1] - kept[..., -2])
+        cut.append(kept)
+    return cut

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from sspkeras_edge.acoustics import cut_at, ducts
+from sspkeras_edge.acoustics import ducts
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.profile import BY_LEVEL, VARIABLES, Estimates, Profile, Variable
+from sspkeras_edge.profile import BY_LEVEL, VARIABLES, Estimates, Profile, Variable, cut_at
 from sspkeras_edge.writers import FORMAT_VERSION, title
 
 PLACE = ("time", "latitude", "longitude")

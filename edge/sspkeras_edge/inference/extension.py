@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sspkeras_edge.acoustics import cut_at
-from sspkeras_edge.profile import SPEED_RANGE
+from sspkeras_edge.profile import SPEED_RANGE, cut_at
 
 _DEEP_SALINITY = 34.9  # g/kg; an error here is nearly all absorbed by the fitted temperature
 _ATLAS_FLOOR = 5000.0  # m; a model's level below this only fills out the graph's shape

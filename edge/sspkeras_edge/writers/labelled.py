@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sspkeras_edge.acoustics import cut_at
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.profile import BY_LEVEL, MARK, Profile, Status
+from sspkeras_edge.profile import BY_LEVEL, MARK, Profile, Status, cut_at
 
 FORMAT_VERSION = 1
 LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
