@@ -6,7 +6,7 @@ HEAP := GLIBC_TUNABLES=glibc.malloc.hugetlb=1 MALLOC_ARENA_MAX=1 \
 	MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=1073741824
 PYTEST := $(HEAP) $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: demo test quick lint bench
+.PHONY: demo test quick portable lint bench
 
 demo: $(VENV)/installed
 	$(BIN)/sspkeras train configs/demo.yaml --out runs/demo --overwrite
@@ -18,6 +18,13 @@ test: $(VENV)/installed
 
 quick: $(VENV)/installed
 	$(PYTEST) -m "not slow"
+
+# As near to Windows as Linux gets: its types, and the on-board tests without the POSIX modules.
+portable: export PYTHONPATH := $(CURDIR)/tests/support/without_posix:$(PYTHONPATH)
+portable: $(VENV)/installed
+	PYTHONPATH= $(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 edge/sspkeras_edge
+	! $(BIN)/python -c 'import fcntl' 2>/dev/null
+	$(PYTEST) tests/edge -m "not slow"
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

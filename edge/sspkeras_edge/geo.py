@@ -30,6 +30,11 @@ def parse_position(text: str) -> Position:
     return latitude, longitude
 
 
+def afloat(depth: float) -> float:
+    """0 for the slightly negative depths that weather and waves give a gauge at the surface."""
+    return 0.0 if -2 <= depth < 0 else depth
+
+
 def distance_km(latitude: Any, longitude: Any, to_latitude: Any, to_longitude: Any) -> Any:
     """Great-circle distance; the arguments broadcast."""
     start, end = np.radians(latitude), np.radians(to_latitude)

@@ -7,7 +7,7 @@ import numpy as np
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.link.checksum import checksum
 from sspkeras_edge.link.modem import LONGEST_MESSAGE, Modem, ModemError
-from sspkeras_edge.link.nmea import read_fixes
+from sspkeras_edge.link.nmea import Fix, read_sentences
 from sspkeras_edge.link.packet import SCALES, decode, describe, encode
 
 
@@ -57,7 +57,7 @@ def check_modem(content):
     with contextlib.suppress(ModemError):
         session = modem.check_mailbox()
         assert b"+SBDIX:" in port.last_reply
-        assert not (session.succeeded and session.never_called)
+        assert session.completed or not session.succeeded
     with contextlib.suppress(ModemError):
         message = modem.read_message()
         assert len(message) <= LONGEST_MESSAGE
@@ -75,7 +75,8 @@ def sentence(body):
 
 
 def check_nmea(content):
-    for fix in read_fixes([content, sentence(content.decode("latin-1"))]):
+    said = read_sentences([content, sentence(content.decode("latin-1"))])
+    for fix in (fix for fix in said if isinstance(fix, Fix)):
         if fix.position:
             assert abs(fix.position[0]) <= 90 and abs(fix.position[1]) <= 180
         if fix.time is not None:

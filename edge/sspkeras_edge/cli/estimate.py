@@ -32,7 +32,7 @@ def command(
     """Estimate the sound speed profile at one position."""
     from sspkeras_edge import writers
     from sspkeras_edge.errors import InputError
-    from sspkeras_edge.geo import parse_numbers, parse_position
+    from sspkeras_edge.geo import afloat, parse_numbers, parse_position
     from sspkeras_edge.inference import Estimator, SurfaceInput
     from sspkeras_edge.store.clock import Now
     from sspkeras_edge.times import now, parse_time
@@ -66,9 +66,10 @@ def command(
         note_unused_casts()
     if moment.guessed:
         click.echo(f"Note: the clock was lost; taking the time as {moment.time}", err=True)
-    speeds = [] if depth is None else [profile.speed_at(depth)]
+    speeds = [] if depth is None else [profile.speed_at(afloat(depth))]
     if between:
-        speeds.append(profile.harmonic_mean(*parse_numbers(between, "TOP,BOTTOM", "0,150")))
+        ends = parse_numbers(between, "TOP,BOTTOM", "0,150")
+        speeds.append(profile.harmonic_mean(*map(afloat, ends)))
     if out:
         writers.write_profile(profile, out, bottom_depth=bottom_depth, overwrite=overwrite, **label)
         click.echo(f"{out}: {profile.status}", err=True)

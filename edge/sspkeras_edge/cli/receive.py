@@ -16,13 +16,17 @@ def command(files: tuple[Path, ...], state: Path, time: str | None) -> None:
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.link.packet import read_message
     from sspkeras_edge.store.inbox import Inbox
+    from sspkeras_edge.store.state import StateError
     from sspkeras_edge.times import parse_time
 
     inbox, known = Inbox(state), None if time is None else parse_time(time)
+    _ = inbox.key  # a bad key is no packet's fault
     refused = False
     for file in files:
         try:
             click.echo(f"{file}: {inbox.receive(read_message(file), known)}")
+        except StateError:
+            raise
         except (InputError, OSError) as error:
             click.echo(f"Error: {file}: {getattr(error, 'strerror', None) or error}", err=True)
             refused = True

@@ -23,7 +23,7 @@ def _number(name: str, kind: click.ParamType, metavar: str, text: str) -> Any:
 @_number("--modem-baud", click.IntRange(600, 115200), "RATE", "The modem's baud rate.")
 @_number("--check-every", _POSITIVE, "HOURS", "Between mailbox checks.")
 @_number("--checks-per-day", click.IntRange(1, 1000), "N", "Most paid checks in any 24 hours.")
-@_number("--retry-every", _POSITIVE, "SECONDS", "The wait after a failed check.")
+@_number("--retry-every", _POSITIVE, "SECONDS", "After a failed check, unless just surfaced.")
 @_option("--nmea", metavar="PORT|udp:[HOST:]PORT", help="Where position and time come from.")
 @_number("--nmea-baud", click.IntRange(600, 921600), "RATE", "The NMEA port's baud rate.")
 @_option("--at", metavar="LAT,LON", help="The position until there is a fix.")

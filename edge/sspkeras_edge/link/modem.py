@@ -3,16 +3,21 @@
 import re
 import time
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 LONGEST_MESSAGE = 1890
 _LONGEST_REPLY = 4096
 _READ_ATTEMPTS = 3
 _SESSION = re.compile(rb"\+SBDIX:" + b",".join([rb" *(-?\d{1,5}) *"] * 6))
+_STATUS = re.compile(rb"\+SBDS: *\d *, *(\d{1,5}) *,")
 
 
 class ModemError(OSError):
     """The modem was silent, refused a command or made no sense. Trying later may work."""
+
+
+class CommandRefused(ModemError):
+    """The modem answered ERROR, so it did nothing."""
 
 
 class Port(Protocol):
@@ -31,25 +36,13 @@ class Session(NamedTuple):
     mt_queued: int
 
     @property
-    def succeeded(self) -> bool:
-        return 0 <= self.mo_status <= 4 and self.mt_status in (0, 1)  # 3 and 4: reserved successes
+    def completed(self) -> bool:
+        """Only such a session is billed. 3 and 4 are reserved, but mean success."""
+        return 0 <= self.mo_status <= 4
 
     @property
-    def never_called(self) -> bool:
-        """No network, a busy or disabled radio and the like: the gateway saw nothing to bill."""
-        return 32 <= self.mo_status <= 38
-
-
-def open_serial(device: str, baud: int) -> Any:
-    """A locked port whose reads return within a tenth of a second."""
-    import termios
-
-    import serial
-
-    try:
-        return serial.Serial(device, baud, timeout=0.1, write_timeout=5, exclusive=True)
-    except termios.error as error:  # pyserial lets this through if the device goes while it opens
-        raise OSError(*error.args) from None
+    def succeeded(self) -> bool:
+        return self.completed and self.mt_status in (0, 1)
 
 
 class Modem:
@@ -62,6 +55,22 @@ class Modem:
         self._discard_input()
         self._command("ATE0")  # an echo would come before a binary reply
         self._command("AT&K0")  # three wires, and 0x11 and 0x13 are data
+        with suppress(CommandRefused):
+            self._command("AT&D0")  # nor is there a wire for DTR
+
+    def check_network(self) -> None:
+        """Old firmware may hang in a session that starts before it has the network's time."""
+        with suppress(CommandRefused):
+            if any(b"no network service" in line for line in self._command("AT-MSSTM")):
+                raise ModemError("the modem has found no network yet")
+
+    def session_number(self) -> int | None:
+        """The MOMSN, which rises with each completed session and no other; None if not given."""
+        with suppress(CommandRefused):
+            for line in self._command("AT+SBDS"):
+                if match := _STATUS.match(line):
+                    return int(match[1])
+        return None
 
     def check_mailbox(self) -> Session:
         """One paid exchange. It overwrites the inbound buffer, so read that first."""
@@ -112,7 +121,7 @@ class Modem:
                 if line.strip() == b"OK":
                     return lines
                 if line.strip() == b"ERROR":
-                    raise ModemError(f"the modem refused {command}")
+                    raise CommandRefused(f"the modem refused {command}")
                 lines += line.splitlines()
                 line = b""
         raise ModemError(f"the modem's answer to {command} makes no sense; is the baud rate right?")

@@ -1,6 +1,7 @@
 """A folder into which another program, the owner of the modem, drops messages."""
 
 import logging
+import stat
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,20 +17,25 @@ class WatchedFolder:
 
     def __init__(self, folder: Path, receive: Callable[[bytes], object]) -> None:
         self._folder, self._receive = folder, receive
-        self._tried: dict[Path, tuple[int, int]] = {}
+        self._tried: dict[Path, object] = {}
 
-    def scan(self) -> None:
-        """Raises OSError if the folder has gone or the store can't be written."""
+    def scan(self, *, retry: bool = False) -> None:
+        """With `retry`, what was refused is tried again: the fault may have been the clock's.
+
+        Raises OSError if the folder has gone or the store can't be written.
+        """
         paths = {p for p in self._folder.iterdir() if p.suffix.lower() in (".sbd", ".hex")}
         self._tried = {path: version for path, version in self._tried.items() if path in paths}
         for path in sorted(paths):
             version = file_version(path)
-            if path.name.startswith(".") or not version or self._tried.get(path) == version:
+            seen = self._tried.get(path) == version
+            if path.name.startswith(".") or not version or (seen and not retry):
                 continue
             try:
                 self._receive(_read(path))
             except InputError as error:
-                log.warning("%s: %s", path, error)
+                if not seen:
+                    log.warning("%s: %s", path, error)
                 self._tried[path] = version
                 continue
             self._tried[path] = version
@@ -37,13 +43,15 @@ class WatchedFolder:
                 path.unlink(missing_ok=True)
 
 
-def file_version(path: Path) -> tuple[int, int] | None:
+def file_version(path: Path) -> tuple[int, ...] | None:
     """Changes when the file does. None for what has gone or is no plain file, such as a pipe."""
     try:
         status = path.stat()
     except OSError:
         return None
-    return (status.st_ctime_ns, status.st_size) if path.is_file() else None
+    # On Windows, ctime is when the name was first used.
+    version = status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+    return version if stat.S_ISREG(status.st_mode) else None
 
 
 def _read(path: Path) -> bytes:

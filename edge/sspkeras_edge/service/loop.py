@@ -5,18 +5,17 @@ import os
 import select
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from importlib.util import find_spec
 
 from sspkeras_edge import times
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.link.modem import open_serial
-from sspkeras_edge.link.nmea import read_fixes
-from sspkeras_edge.service.folder import WatchedFolder
+from sspkeras_edge.link import ports
+from sspkeras_edge.link.nmea import Fix, read_sentences
 from sspkeras_edge.service.mailbox import Mailbox
 from sspkeras_edge.service.onboard import Onboard
 from sspkeras_edge.service.settings import Settings
@@ -50,25 +49,23 @@ class Faults:
 
 
 def run(settings: Settings) -> None:
-    """Serve until SIGTERM or SIGINT."""
-    nmea_by_udp = bool(settings.nmea and settings.nmea.startswith("udp:"))
-    if (settings.modem or (settings.nmea and not nmea_by_udp)) and not find_spec("serial"):
-        raise InputError("a serial port needs pyserial: pip install './edge[modem]'")
+    """Serve until SIGTERM or SIGINT; on Windows, until Ctrl+C or Ctrl+Break."""
+    if settings.modem or (settings.nmea and ports.udp_address(settings.nmea) is None):
+        ports.check_serial_library()
     if settings.watch and not settings.watch.is_dir():
         raise InputError(f"{settings.watch}: no such folder to watch")
     stop, faults = threading.Event(), Faults()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    with ExitStack() as sockets:
-        queries = sockets.enter_context(_bind(settings.listen))
+    for name in {"SIGTERM", "SIGINT", "SIGBREAK"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), lambda *_: stop.set())
+    with ExitStack() as stack:
+        queries = stack.enter_context(ports.listen(settings.listen))
+        queries.setblocking(False)
         onboard = Onboard(settings)
+        stack.callback(onboard.navigation.save, at_once=True)
         jobs: list[Callable[[], None]] = []
-        if settings.nmea and nmea_by_udp:
-            feed = sockets.enter_context(_bind(settings.nmea.removeprefix("udp:").lstrip("/")))
-            log.info("taking NMEA on UDP %s:%d", *feed.getsockname())
-            jobs.append(partial(_follow, onboard, partial(feed.recv, 65536), faults))
-        elif settings.nmea:
-            jobs.append(partial(_follow_serial, onboard, settings.nmea, faults))
+        if settings.nmea:
+            follow = partial(_follow_nmea, onboard, faults)
+            jobs.append(_feed("NMEA", settings.nmea, settings.nmea_baud, follow, faults))
         if settings.modem:
             jobs.append(partial(_keep_checking, onboard, settings.modem, faults))
         # Daemons: the store is safe at every moment, so stopping need not wait for a session.
@@ -87,40 +84,53 @@ def run(settings: Settings) -> None:
 
 def _serve(onboard: Onboard, queries: socket.socket, faults: Faults) -> Iterator[None]:
     """Does the chores, answers queries until the next tick, and yields."""
-    settings, next_profile = onboard.settings, 0.0
-    folder = settings.watch and WatchedFolder(settings.watch, onboard.receive)
+    next_profile = 0.0
     while True:
-        if folder:
-            with faults.of("watched folder"):
-                folder.scan()
+        with faults.of("watched folder"):
+            onboard.scan_folders()
         with faults.of("model"):
             onboard.load_model()
         onboard.navigation.save()
         if onboard.news.is_set() or "profile" in faults.current or time.monotonic() >= next_profile:
             onboard.news.clear()
-            next_profile = time.monotonic() + settings.every
+            next_profile = time.monotonic() + onboard.settings.every
             with faults.of("profile"):
                 onboard.write_profiles()
         next_tick = time.monotonic() + _TICK_SECONDS
         while (left := next_tick - time.monotonic()) > 0:
             if select.select([queries], [], [], left)[0]:
-                with suppress(OSError):  # the asker has gone
-                    datagram, asker = queries.recvfrom(65536, socket.MSG_DONTWAIT)
+                # The asker has gone. Windows reports that on the next read, as a reset.
+                with suppress(OSError):
+                    datagram, asker = queries.recvfrom(ports.LONGEST_DATAGRAM)
                     queries.sendto(onboard.answer(datagram), asker)
         yield
 
 
-def _follow(onboard: Onboard, read: Callable[[], bytes], faults: Faults) -> None:
-    for fix in read_fixes(iter(read, None)):
-        onboard.navigation.update(fix)
+def _feed(
+    name: str, port: str, baud: int, follow: Callable[[Iterator[bytes]], None], faults: Faults
+) -> Callable[[], None]:
+    """A job that hands `follow` the bytes of a serial port, or of `udp:[HOST:]PORT`, for ever."""
+    if (address := ports.udp_address(port)) is not None:
+        feed = ports.listen(address, shared=True)
+        host, number = feed.getsockname()
+        reach = f", from this computer only: udp:{ports.EVERY_NETWORK}:{number} hears the network"
+        log.info("taking %s on UDP %s:%d%s", name, host, number, reach * (host == ports.LOOPBACK))
+        return partial(follow, iter(partial(feed.recv, ports.LONGEST_DATAGRAM), None))
+
+    def follow_serial() -> None:
+        while True:
+            with faults.of(name), ports.open_serial(port, baud) as line:
+                follow(iter(partial(line.read, 4096), None))
+            time.sleep(_REOPEN_SECONDS)
+
+    return follow_serial
+
+
+def _follow_nmea(onboard: Onboard, faults: Faults, chunks: Iterator[bytes]) -> None:
+    for sentence in read_sentences(chunks):
+        if isinstance(sentence, Fix):
+            onboard.navigation.update(sentence)
         faults.clear("NMEA")
-
-
-def _follow_serial(onboard: Onboard, device: str, faults: Faults) -> None:
-    while True:
-        with faults.of("NMEA"), open_serial(device, onboard.settings.nmea_baud) as port:
-            _follow(onboard, partial(port.read, 4096), faults)
-        time.sleep(_REOPEN_SECONDS)
 
 
 def _keep_checking(onboard: Onboard, device: str, faults: Faults) -> None:
@@ -130,40 +140,29 @@ def _keep_checking(onboard: Onboard, device: str, faults: Faults) -> None:
         except InputError:  # the date is unknown, but the clock still measures intervals
             return int(times.now().astype(int))
 
-    settings = onboard.settings
+    settings, surfaced = onboard.settings, onboard.navigation.surfaced
     mailbox = Mailbox(
-        open_port=partial(open_serial, device, settings.modem_baud),
+        open_port=partial(ports.open_serial, device, settings.modem_baud),
         deliver=onboard.receive_or_keep,
         now=seconds,
         note=settings.state / "notes" / "mailbox.json",
         interval=settings.check_every * 3600,
         most_per_day=settings.checks_per_day,
+        retry_every=settings.retry_every,
     )
     while True:
-        with faults.of("modem"):
-            wanted = onboard.check_wanted.is_set()
-            onboard.check_wanted.clear()
-            if wanted or mailbox.is_due():
-                mailbox.fetch()
-        pause = settings.retry_every if "modem" in faults.current else min(mailbox.interval, 60)
-        onboard.check_wanted.wait(pause)
-
-
-def _bind(address: str) -> socket.socket:
-    """A UDP socket on HOST:PORT. A port alone means loopback."""
-    host, _, port = address.rpartition(":")
-    if not (port.isascii() and port.isdigit() and int(port) < 1 << 16):
-        raise InputError(f"{address!r} is not HOST:PORT or PORT, such as 127.0.0.1:10120")
-    bound = socket.socket(type=socket.SOCK_DGRAM)
-    try:
-        bound.bind((host or "127.0.0.1", int(port)))
-    except OSError as error:
-        bound.close()
-        raise InputError(f"cannot listen on UDP {address}: {error.strerror}") from None
-    return bound
+        for event in (onboard.check_wanted, surfaced):
+            if event.is_set():
+                event.clear()
+                mailbox.hurry(asked=event is onboard.check_wanted)
+        with faults.of("mailbox's count"):
+            if mailbox.is_time():
+                with faults.of("modem"):
+                    mailbox.fetch()
+        onboard.check_wanted.wait(min(settings.retry_every, 1))
 
 
 def _tell_systemd(state: bytes) -> None:
-    if address := os.environ.get("NOTIFY_SOCKET"):
+    if sys.platform == "linux" and (address := os.environ.get("NOTIFY_SOCKET")):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify, suppress(OSError):
             notify.sendto(state, socket.MSG_DONTWAIT, address.replace("@", "\0", address[0] == "@"))

@@ -1,12 +1,12 @@
 """What the service knows and does, apart from its sockets and threads."""
 
 import gc
-import glob
 import json
 import logging
 import threading
 import zlib
-from pathlib import Path
+from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,11 @@ from sspkeras_edge.files import write_atomically
 from sspkeras_edge.geo import parse_position
 from sspkeras_edge.inference.estimator import Estimator
 from sspkeras_edge.inference.stencil import STALE_DAYS
+from sspkeras_edge.link.ports import LONGEST_DATAGRAM
 from sspkeras_edge.profile import Profile
-from sspkeras_edge.service.folder import file_version
+from sspkeras_edge.service.folder import WatchedFolder, file_version
 from sspkeras_edge.service.navigation import KnownPosition, Navigation
+from sspkeras_edge.service.profile_files import ProfileFiles
 from sspkeras_edge.service.queries import Query, parse_query, read_request
 from sspkeras_edge.service.settings import Settings
 from sspkeras_edge.store.clock import Now
@@ -26,11 +28,11 @@ from sspkeras_edge.store.inbox import MOST_PACKETS, Inbox
 from sspkeras_edge.store.install import installed_model, model_paths
 from sspkeras_edge.store.state import exclusive, make_folder
 from sspkeras_edge.times import parse_time
-from sspkeras_edge.writers import as_dict, check_output, write_profile
+from sspkeras_edge.writers import as_dict
 
 log = logging.getLogger(__name__)
 
-_LONGEST_DATAGRAM = 65507
+_RETRY_SECONDS = 600
 _BRIEF = ("time", "latitude", "longitude", "status", "sst_age", "simulated")
 
 
@@ -42,13 +44,10 @@ class Onboard:
         self.navigation = Navigation(self.inbox, position, time)
         self.news, self.check_wanted = threading.Event(), threading.Event()
         make_folder(settings.state)
-        self._written: dict[Path, object] = {}
-        for path in settings.out or (settings.state / "profile.json",):
-            own = not settings.out  # whatever a power cut made of it
-            check_output(path, settings.overwrite or own, bottom_depth=settings.bottom_depth)
-            self._written[path] = file_version(path)
-            for leftover in path.parent.glob(f".{glob.escape(path.stem)}.*.partial{path.suffix}"):
-                leftover.unlink(missing_ok=True)
+        self._files = ProfileFiles(settings)
+        self._watched = settings.watch and WatchedFolder(settings.watch, self.receive)
+        self._refused = WatchedFolder(settings.state / "refused", self.receive)
+        self._next_retry = 0.0
         log.info("taking only packets %s", "made with the key" if self.inbox.key else "with no key")
         self._model_version: object = None
         self._estimator: Estimator | None = None
@@ -98,12 +97,25 @@ class Onboard:
         lost = position.age is None or position.age > STALE_DAYS * 86400
         return Now(now.time, now.guessed or lost).qualify(profile), position, now
 
+    def scan_folders(self) -> None:
+        """A refused packet gets another try when the clock jumps, and now and then."""
+        retry = self.navigation.jumped.is_set() or monotonic() >= self._next_retry
+        if retry:
+            self.navigation.jumped.clear()
+            self._next_retry = monotonic() + _RETRY_SECONDS
+            self.news.set()
+            with suppress(FileNotFoundError):
+                self._refused.scan(retry=True)
+        if self._watched:
+            self._watched.scan(retry=retry)
+
     def write_profiles(self) -> None:
-        profile, _, _ = self.estimate(Query(step=self.settings.step))
-        for path, version in self._written.items():
-            overwrite = self.settings.overwrite or file_version(path) == version
-            write_profile(profile, path, overwrite=overwrite, **self._labels())
-            self._written[path] = file_version(path)
+        try:
+            profile, _, _ = self.estimate(Query(step=self.settings.step))
+        except InputError as error:
+            self._files.withdraw(str(error), self._labels())
+            raise
+        self._files.write(profile, self._labels())
 
     def answer(self, datagram: bytes) -> bytes:
         """The reply to a query, whatever it holds."""
@@ -112,7 +124,7 @@ class Onboard:
             request = read_request(datagram)
             reply = {"id": request["id"]} if "id" in request else {}
             content = _encoded(reply | self._answer(parse_query(request)))
-            if len(content) > _LONGEST_DATAGRAM:
+            if len(content) > LONGEST_DATAGRAM:
                 raise InputError("the profile does not fit a datagram; give a larger step")
         except (InputError, OSError, OverflowError) as error:
             return _encoded(reply | {"error": str(error)})

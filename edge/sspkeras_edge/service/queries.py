@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Position, check_position
+from sspkeras_edge.geo import Position, afloat, check_position
 from sspkeras_edge.times import parse_time
 
 _KEYS = ("id", "latitude", "longitude", "time", "depth", "between", "step", "check_mailbox")
@@ -49,14 +49,14 @@ def parse_query(request: dict[str, Any]) -> Query:
     if "between" in request:
         if not isinstance(request["between"], list) or len(request["between"]) != 2:
             raise InputError("between must be two depths, such as [0, 200]")
-        top, bottom = (_number(depth, "between") for depth in request["between"])
+        top, bottom = (afloat(_number(depth, "between")) for depth in request["between"])
         between = top, bottom
     depth, step = (_number(request[k], k) if k in request else None for k in ("depth", "step"))
     if step is not None and step < 1:
         raise InputError("step must be at least 1 m, or the profile would not fit a datagram")
     if not isinstance(check_mailbox := request.get("check_mailbox", False), bool):
         raise InputError("check_mailbox must be true or false")
-    return Query(position, time, depth, between, step, check_mailbox)
+    return Query(position, time, depth and afloat(depth), between, step, check_mailbox)
 
 
 def _number(value: Any, key: str) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from sspkeras_edge.store.state import read_note, write_note
 _SURELY_LOST = np.datetime64("2020-01-01T00:00:00")
 _LONGEST_GAP = 45 * times.DAY  # between packets of one mission, monthly ones included
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+_BOOT_DRIFT_SECONDS = 30
 
 
 class Now(NamedTuple):
@@ -39,17 +40,28 @@ def uptime() -> float:
     return system.monotonic()
 
 
+def this_moment() -> dict[str, Any]:
+    """For a note, so that another process can tell how long ago it was written."""
+    return {"boot": _boot(), "uptime": uptime()}
+
+
+def in_this_boot(moment: Mapping[str, Any]) -> bool:
+    then, now = moment["boot"], _boot()
+    if isinstance(then, str) or isinstance(now, str):
+        return then == now != ""
+    return abs(then - now) < _BOOT_DRIFT_SECONDS and moment["uptime"] <= uptime()
+
+
 def remember_time(path: Path, time: np.datetime64, *, from_fix: bool) -> None:
     """Save a time that is known to be right. A full disk leaves the last one in place.
 
     Until the next boot, the time of a fix overrules the wall clock. Any other only keeps the clock
     from being behind: it may have been a replay.
     """
-    note, boot = read_note(path), _boot()
-    if from_fix or not (note and note["from_fix"] and note["boot"] == boot):
+    note = read_note(path)
+    if from_fix or not (note and note["from_fix"] and in_this_boot(note)):
         with suppress(OSError):
-            seconds = int(time.astype(int))
-            write_note(path, seconds=seconds, from_fix=from_fix, boot=boot, uptime=uptime())
+            write_note(path, seconds=int(time.astype(int)), from_fix=from_fix, **this_moment())
 
 
 def best_time(path: Path, packets: Mapping[np.datetime64, Path]) -> Now:
@@ -57,7 +69,7 @@ def best_time(path: Path, packets: Mapping[np.datetime64, Path]) -> Now:
     wall, dates = times.now(), np.array(sorted(packets))
     earliest = []
     if note := read_note(path):
-        same_boot = note["boot"] == _boot() != ""
+        same_boot = in_this_boot(note)
         elapsed = uptime() - (note["uptime"] if same_boot else 0)
         carried = np.datetime64(note["seconds"] + int(elapsed), "s")
         if same_boot:
@@ -79,5 +91,6 @@ def best_time(path: Path, packets: Mapping[np.datetime64, Path]) -> Now:
     return Now(max(earliest), guessed=True)
 
 
-def _boot() -> str:
-    return _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else ""
+def _boot() -> str | float:
+    """Linux names each boot. Elsewhere one is known by when it began, on the wall clock."""
+    return _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else system.time() - uptime()

@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.files import atomic_path, write_atomically
+from sspkeras_edge.files import atomic_path, replace_file, write_atomically
 from sspkeras_edge.inference.model import read_description
 from sspkeras_edge.store.state import exclusive
 
@@ -67,7 +67,7 @@ def roll_back(state_dir: str | Path) -> Path | None:
         raise InputError(f"{state_dir}: no model is installed there")
     with exclusive(current.parent):
         if previous.exists():
-            previous.replace(current)
+            replace_file(previous, current)
         else:
             current.unlink()
     return installed_model(state_dir)

@@ -1,43 +1,64 @@
 """Writing to the vehicle's state folder, which several processes may share."""
 
+import errno
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sspkeras_edge.errors import InputError, check_format
-from sspkeras_edge.files import flush_to_disk, write_atomically
+from sspkeras_edge.errors import check_format
+from sspkeras_edge.files import flush_folder, write_atomically
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 FORMAT_VERSION = 1
+
+
+class StateError(OSError):
+    """The state folder can't be written: no fault of whatever was to be stored in it."""
 
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Be the folder's only writer. Makes it if need be, and clears what killed writers left."""
-    import fcntl  # POSIX only, and the shore package imports this one on Windows too
+    with writing_to(folder):
+        make_folder(folder)
+        with lock_of(folder):
+            for leftover in folder.glob(".*.partial*"):
+                leftover.unlink(missing_ok=True)
+            yield
+            flush_folder(folder)  # for removals, and a rename whose writer was killed before this
 
-    make_folder(folder)
-    descriptor = os.open(folder, os.O_RDONLY)
+
+def lock_of(folder: Path) -> "BaseFileLock":
+    """A lock that ends with its process. Any user may take it, so root's use shuts no one out."""
+    from filelock import FileLock  # only here: an estimate writes nothing, and it costs 5 MB
+
+    return FileLock(folder.with_name(f".{folder.name}.lock"), mode=0o666, thread_local=False)
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Blame a failure on the folder, not on a lock or scratch file that the user never named."""
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        for leftover in folder.glob(".*.partial*"):
-            leftover.unlink(missing_ok=True)
         yield
-        os.fsync(descriptor)  # for removals, and for a rename whose writer was killed before this
-    finally:
-        os.close(descriptor)
+    except StateError:
+        raise
+    except OSError as error:
+        cause = f"cannot be written: {error.strerror or error}"
+        raise StateError(error.errno, cause, str(folder)) from None
 
 
 def make_folder(folder: Path) -> None:
     """Each new folder is synced, or a power cut could take it and the synced files inside."""
     if folder.is_file():
-        raise InputError(f"{folder} is a file, and the state needs a folder")
+        raise StateError(errno.ENOTDIR, "is a file, and the state needs a folder", str(folder))
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        flush_to_disk(folder.parent, os.O_RDONLY)
+        flush_folder(folder.parent)
 
 
 def write_note(path: Path, **facts: object) -> None:

@@ -4,31 +4,33 @@ import re
 import runpy
 import shlex
 import socket
-import subprocess
 import sys
-import time
 import tracemalloc
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from link_invariants import sentence
 from link_samples import at_day, uniform_packet
-from modem_emulator import ModemEmulator
+from modem_emulator import SerialModemEmulator
+from running_service import Service, until
 from sspkeras_edge import times
-from sspkeras_edge.cli import run
+from sspkeras_edge.cli import main, run
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference.estimator import Estimator
 from sspkeras_edge.inference.model import BUILT_IN
 from sspkeras_edge.link.nmea import Fix
-from sspkeras_edge.service import navigation
 from sspkeras_edge.service.folder import WatchedFolder
 from sspkeras_edge.service.onboard import Onboard
 from sspkeras_edge.service.settings import Settings
+from sspkeras_edge.store import clock
 from sspkeras_edge.store.inbox import MOST_PACKETS, Inbox
 from sspkeras_edge.store.install import install_model
+from terminals import open_terminal
 
 ROOT = Path(__file__).parents[3]
 HERE = -20.5, 80.25
@@ -108,8 +110,8 @@ def test_after_a_power_cut_it_answers_but_not_as_ok(tmp_path, monkeypatch):
 
 
 def test_a_dive_carries_the_time_on_and_ages_the_position(tmp_path, monkeypatch):
-    onboard, later = started(tmp_path), navigation.uptime() + 4 * 86400
-    monkeypatch.setattr(navigation, "uptime", lambda: later)
+    onboard, later = started(tmp_path), clock.uptime() + 4 * 86400
+    monkeypatch.setattr(clock, "uptime", lambda: later)
     onboard.receive(uniform_packet(8, 26))
     reply = ask(onboard, depth=0)
     assert (reply["time"][:10], reply["status"]) == ("2023-01-10", "stale")
@@ -150,7 +152,7 @@ def test_the_watched_folder_waits_for_whole_packets_and_leaves_other_files(tmp_p
     folder = WatchedFolder(tmp_path, inbox.receive)
     (tmp_path / "a.sbd").write_bytes(content[:9])
     (tmp_path / "command.sbd").write_bytes(b"surface now")
-    os.mkfifo(tmp_path / "pipe.sbd")
+    getattr(os, "mkfifo", Path.mkdir)(tmp_path / "pipe.sbd")
     folder.scan()
     folder.scan()
     assert len(caplog.messages) == 2 and not inbox.headers()
@@ -160,7 +162,55 @@ def test_the_watched_folder_waits_for_whole_packets_and_leaves_other_files(tmp_p
     assert sorted(path.name for path in tmp_path.glob("*.sbd")) == ["command.sbd", "pipe.sbd"]
 
 
+@pytest.mark.parametrize("by_modem", [False, True])
+def test_a_packet_refused_by_a_wrong_clock_is_taken_once_it_is_right(tmp_path, by_modem):
+    onboard = Onboard(Settings(state=tmp_path / "state", watch=tmp_path))
+    onboard.navigation.update(Fix(HERE, at_day(-400)))
+    if by_modem:
+        onboard.receive_or_keep(uniform_packet(4, 26))
+    else:
+        (tmp_path / "a.sbd").write_bytes(uniform_packet(4, 26))
+    onboard.scan_folders()
+    assert not onboard.inbox.headers()
+    onboard.navigation.update(Fix(HERE, at_day(5.5)))
+    onboard.scan_folders()
+    assert ask(onboard, depth=0)["status"] == "ok" and not list(tmp_path.rglob("*.sbd"))
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_where_there_is_no_estimate_no_file_offers_one(tmp_path, restarted):
+    out = [tmp_path / name for name in ("now.json", "now.asvp", "now.csv", "theirs.svp")]
+    onboard = started(tmp_path / "state", out=out, overwrite=True)
+    onboard.write_profiles()
+    out[-1].write_text("a measured cast")
+    if restarted:
+        onboard = started(tmp_path / "state", out=out, overwrite=True)
+    onboard.navigation.update(Fix((23, 10), None))
+    with pytest.raises(InputError, match="23,10 is"):
+        onboard.write_profiles()
+    notice = json.loads(out[0].read_text())
+    assert notice["status"] == "unavailable" and "sound_speed" not in notice
+    assert [path.exists() for path in out] == [True, False, False, True]
+    out[-1].unlink()
+    started(tmp_path / "state", out=out).write_profiles()
+    assert json.loads(out[0].read_text())["status"] == "ok" and out[1].exists()
+
+
+def test_a_gauge_a_little_above_the_surface_is_at_it(onboard):
+    when = "2023-01-06"
+    afloat = ask(onboard, depth=-0.2, between=[-0.4, 50], time=when)
+    at_zero = ask(onboard, depth=0, between=[0, 50], time=when)
+    assert afloat | {"position_age": 0} == at_zero | {"position_age": 0}
+    command = ["estimate", "--at", "-20,80", "--time", when, "--depth"]
+    afloat, at_zero = (
+        CliRunner().invoke(main, [*command, depth, "--between", f"{depth},50"])
+        for depth in ("-0.2", "0")
+    )
+    assert afloat.stdout == at_zero.stdout and afloat.exit_code == 0
+
+
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
 def test_a_simulated_90_day_mission_is_flat(tmp_path, monkeypatch):
     monkeypatch.setattr("logging.Logger.isEnabledFor", lambda *_: False)  # pytest keeps each record
     mission = runpy.run_path(str(ROOT / "benchmarks/onboard_mission.py"))["mission"]
@@ -177,74 +227,58 @@ def test_a_simulated_90_day_mission_is_flat(tmp_path, monkeypatch):
     assert memory[-1] - memory[74] < 100_000
 
 
-def until(condition):
-    for _ in range(1200):
-        if result := condition():
-            return result
-        time.sleep(0.05)
-    raise AssertionError("it never happened")
-
-
-@pytest.mark.parametrize("nmea_by", ["udp", "serial"])
-def test_the_service_from_modem_to_sonar(tmp_path, nmea_by):
-    state, drop, log = tmp_path / "state", tmp_path / "drop", tmp_path / "log"
-    drop.mkdir()
-    modem = ModemEmulator(tmp_path / "modem", [uniform_packet(3, 25), b"surface now"])
+def test_the_service_from_modem_to_query(tmp_path):
+    state, notices = tmp_path / "state", str(tmp_path / "n")
+    modem = SerialModemEmulator(tmp_path / "modem", [uniform_packet(3, 25), b"surface now"])
     modem.unplug()
-    gps, gps_port = os.openpty()
-    client = socket.socket(type=socket.SOCK_DGRAM)
-    client.settimeout(60)
-    systemd = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-    systemd.bind(str(tmp_path / "n"))
-    systemd.settimeout(60)
-    options = ["--state", state, "--watch", drop, "--modem", modem.device, "--retry-every", "0.1"]
-    options += ["--listen", "0", "--nmea", "udp:0" if nmea_by == "udp" else os.ttyname(gps_port)]
-    with log.open("w") as errors:
-        service = subprocess.Popen(
-            [sys.executable, "-m", "sspkeras_edge", "run", *options],
-            stderr=errors,
-            env=os.environ | {"NOTIFY_SOCKET": str(tmp_path / "n")},
-        )
-
-    def address(purpose):
-        return "127.0.0.1", int(
-            re.findall(rf"{purpose} on UDP 127.0.0.1:(\d+)", log.read_text())[0]
-        )
-
-    def query(**request):
-        client.sendto(json.dumps(request).encode(), address("queries"))
-        return json.loads(client.recv(65536))
-
-    def send_fix():
-        return client.sendto(FIX, address("NMEA")) if nmea_by == "udp" else os.write(gps, FIX)
-
-    try:
+    gps, gps_port = open_terminal()
+    options = "--modem", modem.device, "--retry-every", 0.1, "--nmea", os.ttyname(gps_port)
+    with ExitStack() as stack:
+        stack.callback(modem.unplug)
+        for descriptor in (gps, gps_port):
+            stack.callback(os.close, descriptor)
+        systemd = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+        systemd.bind(notices)
+        systemd.settimeout(60)
+        service = stack.enter_context(Service(state, *options, NOTIFY_SOCKET=notices))
         assert [systemd.recv(64), systemd.recv(64)] == [b"READY=1", b"WATCHDOG=1"]
-        assert "no position yet" in query(depth=0)["error"]
-        until(lambda: send_fix() and query(depth=0).get("status") == "climatology")
+        assert "no position yet" in service.ask(depth=0)["error"]
+        until(lambda: os.write(gps, FIX) and service.ask(depth=0).get("status") == "climatology")
         modem.plug_in()
-        until(lambda: query(depth=0)["sst_age"] == pytest.approx(1.5, abs=0.01))
-        until(lambda: "modem: working" in log.read_text())
+        until(lambda: service.ask(depth=0)["sst_age"] == pytest.approx(1.5, abs=0.01))
+        until(lambda: "modem: working" in service.log)
         assert [path.read_bytes() for path in state.glob("refused/*")] == [b"surface now"]
         assert modem.sessions == 2
 
         modem.queue.append(uniform_packet(4, 26))
-        assert query(check_mailbox=True) == {"check_mailbox": "requested"}
-        until(lambda: query(depth=0)["sst_age"] < 1)
-        (drop / "new.sbd").write_bytes(uniform_packet(5, 27))
-        until((state / "profile.json").exists)
-        until(lambda: json.loads((state / "profile.json").read_text())["sst_age"] == 0)
-        service.terminate()
-        assert service.wait(60) == 0
-        assert modem.sessions == 3 and "Traceback" not in log.read_text()
-    finally:
-        service.kill()
-        modem.unplug()
-        for descriptor in (gps, gps_port, client.detach(), systemd.detach()):
-            os.close(descriptor)
+        assert service.ask(check_mailbox=True) == {"check_mailbox": "requested"}
+        until(lambda: service.ask(depth=0)["sst_age"] < 1)
+        assert service.stop() == 0 and modem.sessions == 3
 
 
-def test_the_systemd_units_options_exist():
+def test_the_service_from_folder_to_file_and_through_a_restart(tmp_path):
+    state, profile = tmp_path / "state", tmp_path / "state" / "profile.json"
+    options = "--watch", tmp_path, "--nmea", "udp:0", "--at", "-35,70", "--time", "2022-12-01"
+    with Service(state, *options) as service:
+        with socket.socket(type=socket.SOCK_DGRAM) as impatient:  # gone before its answer
+            impatient.sendto(b"{}", service.address("queries"))
+        (tmp_path / "new.sbd").write_bytes(uniform_packet(5, 27))
+        until(lambda: "the packet is dated" in service.log)
+        service.send("NMEA", FIX)
+        until(lambda: profile.exists() and json.loads(profile.read_text())["sst_age"] == 0)
+    with Service(state, *options) as service:
+        reply = service.ask(depth=0)
+        assert (reply["latitude"], reply["longitude"], reply["time"][:10]) == (*HERE, "2023-01-06")
+        assert reply["status"] == "ok" and service.stop() == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a broadcast within loopback")
+def test_the_systemd_unit_hears_broadcasts_but_answers_only_on_loopback(tmp_path):
     unit = (ROOT / "edge/systemd/sspkeras-edge.service").read_text().replace("\\\n", "")
     _, name, *arguments = shlex.split(re.findall("^ExecStart=(.*)", unit, re.MULTILINE)[0])
-    assert Settings(**run.command.make_context(name, arguments).params).listen.startswith("127.")
+    settings = Settings(**run.command.make_context(name, arguments).params)
+    assert settings.listen.startswith("127.")
+    with Service(tmp_path / "state", "--nmea", settings.nmea.replace("10110", "0")) as service:
+        service.client.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+        service.client.sendto(FIX, ("127.255.255.255", service.address("NMEA")[1]))
+        until(lambda: service.ask(depth=0).get("latitude") == HERE[0])

@@ -173,6 +173,7 @@ def receive_forever(inbox, day, accepted):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="200 fresh processes would take minutes")
 @pytest.mark.slow
 def test_200_kills_lose_no_accepted_packet(inbox):
     moments, day = random.Random(0), 0
@@ -195,7 +196,7 @@ def test_200_kills_lose_no_accepted_packet(inbox):
         for recent in range(max(day - 3, 0), day):
             assert sst_at(inbox, recent) == (recent % 30, recent)
         assert inbox.now().time >= at_day(day)
-        assert len(list(inbox.state_dir.rglob("*"))) <= MOST_PACKETS + 6
+        assert len(list(inbox.state_dir.rglob("*"))) <= MOST_PACKETS + 8
 
 
 @pytest.fixture
@@ -262,3 +263,22 @@ def test_receive_takes_the_good_files_and_names_each_bad_one(inbox, tmp_path):
         f"Error: {names[1]}: No such file or directory",
     ]
     assert sst_at(inbox, 2) == (21, 1)
+
+
+@pytest.mark.parametrize("fault", ["read-only", "a file", "a short key"])
+def test_receive_does_not_blame_the_packet_for_the_state(inbox, tmp_path, monkeypatch, fault):
+    def refuse(path, content):
+        raise OSError(errno.EROFS, "Read-only file system", str(path))
+
+    packet = tmp_path / "good.sbd"
+    packet.write_bytes(uniform_packet(1, 21))
+    if fault == "read-only":
+        monkeypatch.setattr(Path, "write_bytes", refuse)
+    elif fault == "a file":
+        inbox.state_dir.touch()
+    else:
+        inbox.state_dir.mkdir()
+        (inbox.state_dir / "key").write_text("short")
+    result = CliRunner().invoke(main, ["receive", str(packet), "--state", str(inbox.state_dir)])
+    assert result.exit_code == 1 and result.stderr.startswith(f"Error: {inbox.state_dir}")
+    assert "good.sbd" not in result.stderr and "partial" not in result.stderr
