@@ -28,7 +28,7 @@ def main() -> None:
     trust = stages(load_keras())[0].tables["mean"].channel("trust").repeat(FINE, 0).repeat(FINE, 1)
     coast = built_in_atlas().coast
     kind = np.select(
-        [coast >= UNAVAILABLE, coast >= SHELF, trust < 0.03, trust < Guard.full_trust], [4, 3, 2, 1]
+        [coast == UNAVAILABLE, coast >= SHELF, trust < 0.03, trust < Guard.full_trust], [4, 3, 2, 1]
     )
     figure = Figure(figsize=(10, 5.6), layout="constrained")
     axes, colours = figure.subplots(), ListedColormap(list(KINDS.values()))

@@ -12,7 +12,7 @@ import xarray as xr
 from sspkeras.config import Config, Training
 from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.simulation import write_simulated_ocean
-from sspkeras.history.atlas import UNAVAILABLE, Atlas
+from sspkeras.history.atlas import Atlas
 from sspkeras.sources import open_surface, read_profiles
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
@@ -81,7 +81,7 @@ def _read(config: Config, atlas: Atlas, profile_files: list[Path], sst_files: li
         time=config.time_of_casts,
     )
     rejected = Counter(profiles.attrs["rejected"])
-    at_sea = atlas.coast_at(profiles.latitude.values, profiles.longitude.values) < UNAVAILABLE
+    at_sea = atlas.at_sea(profiles.latitude.values, profiles.longitude.values)
     rejected["inland, or in a sea that the atlas lacks"] = int((~at_sea).sum())
     profiles = profiles.isel(profile=at_sea)
     if at_sea.sum() < FEWEST_PROFILES:

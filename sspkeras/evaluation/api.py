@@ -17,7 +17,7 @@ from sspkeras.evaluation.report.page import ReportFolder, report_files
 from sspkeras.evaluation.rivals import rival_estimates
 from sspkeras.evaluation.rivals.seof import BLOCK, FURTHEST
 from sspkeras.evaluation.scoring import scoring_depths
-from sspkeras.history.atlas import UNAVAILABLE, built_in_atlas
+from sspkeras.history.atlas import built_in_atlas
 from sspkeras.levels import model_levels
 from sspkeras.sources import Files, SurfaceArchive, open_surface, profile_sources, read_profiles
 from sspkeras.sources.inputs import Source, is_netcdf, label
@@ -162,7 +162,7 @@ def _past(
 
     past, _ = _read(files, depth, *fields, box=box and box.widened(FURTHEST + BLOCK))
     place = past.matchups.latitude, past.matchups.longitude
-    at_sea = built_in_atlas().coast_at(*place) < UNAVAILABLE
+    at_sea = built_in_atlas().at_sea(*place)
     past = past[at_sea & ~keys(past).isin(keys(scored))]
     if not past:
         raise InputError(f"{_name(files)}: the history holds no sea profile but those being scored")

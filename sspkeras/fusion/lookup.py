@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from sspkeras.fusion.affine import Named, all_of, floats
 from sspkeras.fusion.tables import Tables
-from sspkeras.history.atlas import SHELF, UNAVAILABLE
+from sspkeras.history.atlas import ENCLOSED, SHELF, UNAVAILABLE
 from sspkeras_edge.inference import OFFSETS
 
 # (north, east) steps, south-west first: the stencil, nine points read from it, a cell's corners.
@@ -20,9 +20,9 @@ SOUTH, WEST, CENTRE, EAST, NORTH = 1, 3, 4, 5, 7  # of the nine
 # whose weight is always 0.
 _SHIFTED = (STENCIL[:, None] - NINE[:, None, None] == STENCIL).all(-1).argmax(-1)
 # By code of the coast map: the corners that water joins, a shelf, and whether it is at sea.
-_CODES = np.arange(UNAVAILABLE + 1)[:, None]
+_CODES = np.arange(ENCLOSED + 16)[:, None]
 _JOINED = np.maximum(_CODES >> np.arange(4) & 1, 1e-12)  # so that inland weights still have a sum
-_COAST = np.hstack([_JOINED, _CODES >= SHELF, _CODES < UNAVAILABLE]).astype(np.float32)
+_COAST = np.hstack([_JOINED, _CODES >= SHELF, _CODES != UNAVAILABLE]).astype(np.float32)
 _EDGE = 1e-4  # degrees by which float32 may move a position on the box's edge
 
 

@@ -83,7 +83,7 @@ def _positions(
     column = (wrap_longitude(longitude - tables.corner[1], west=0) * FINE).astype(int)
     code = tables.coast[row, column]
     trust = tables["mean"].channel("trust")[row // FINE, column // FINE]
-    weight = (code < UNAVAILABLE) * np.where(code < SHELF, 0.1 + trust, 0.05).astype(float)
+    weight = (code != UNAVAILABLE) * np.where(code < SHELF, 0.1 + trust, 0.05).astype(float)
     if not weight.any():
         raise InputError(f"the box {box} (S,N,W,E) holds no sea that the model knows")
     chosen = random.choice(tries, count, p=weight / weight.sum())

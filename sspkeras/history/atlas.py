@@ -1,14 +1,17 @@
 """The climatology that every model starts from, on one-degree cells from 90 S, 180 W."""
 
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import gsw
 import numpy as np
 import xarray as xr
+from scipy.sparse import csr_array
 
-from sspkeras.history.filling import COLUMNS, ROWS, fill, sea_graph
+from sspkeras.history.components import Components
+from sspkeras.history.filling import COLUMNS, ROWS, Links, fill
 from sspkeras.levels import interpolation, resample
 from sspkeras_edge import seawater
 from sspkeras_edge.geo import wrap_longitude
@@ -18,30 +21,61 @@ BUILT_IN = Path(__file__).parents[1] / "data" / "atlas.nc"
 LATITUDES = np.arange(ROWS) - 89.5
 LONGITUDES = np.arange(COLUMNS) - 179.5
 MID_MONTHS = (np.arange(12) + 0.5) * YEAR_DAYS / 12
+QUANTITIES = ("temperature", "salinity")
+# The World Ocean Atlas's monthly levels, then fewer for the deep water, which changes slowly.
+DEPTH = np.r_[0:100:5, 100:500:25, 500:1501:50, 1750, 2000:5501:500].astype(float)
 
 # The coast map has FINE cells to a degree. A code is one of these kinds plus four bits, which say
 # whether water joins the place to the cell centres south-west, south-east, north-west, north-east.
+# Stored models hold the codes, so the kinds are in no order.
 FINE = 4
-DEEP, SHELF, UNAVAILABLE = 0, 16, 32
+DEEP, SHELF, UNAVAILABLE, ENCLOSED = 0, 16, 32, 48
+
+_CELLS_AT_ONCE = 2000
+_Profiles = Callable[[np.ndarray], np.ndarray]  # flat indices of sea cells to (month, cell, depth)
 
 
 @dataclass(frozen=True)
 class Atlas:
-    """In-situ temperature and practical salinity as (month, row, column, depth); NaN inland."""
+    """Monthly water, and maps of the coast and the seabed.
+
+    `temperature` (in situ), `salinity` (practical) and `speed` are (month, row, column, depth), NaN
+    inland. Each takes 200 MB, so it is made when first used; `sound_speed` needs none of them.
+    """
 
     depth: np.ndarray
-    temperature: np.ndarray
-    salinity: np.ndarray
+    temperature_at: _Profiles
+    salinity_at: _Profiles
     coast: np.ndarray
-    links: np.ndarray
-    speed: np.ndarray
+    seabed: np.ndarray  # metres, on the coast map's cells; 0 on land
+    links: Links
 
-    @property
+    @cached_property
     def sea(self) -> np.ndarray:
-        return np.isfinite(self.temperature[0, ..., 0])
+        return self.links.floor.reshape(ROWS, COLUMNS) >= 0
+
+    @cached_property
+    def temperature(self) -> np.ndarray:
+        return self._everywhere(self.temperature_at)
+
+    @cached_property
+    def salinity(self) -> np.ndarray:
+        return self._everywhere(self.salinity_at)
+
+    @cached_property
+    def speed(self) -> np.ndarray:
+        return self._everywhere(self.speed_at)
+
+    def speed_at(self, cells: np.ndarray) -> np.ndarray:
+        """(month, cell, depth) in m/s, for flat indices of sea cells."""
+        water = self.temperature_at(cells), self.salinity_at(cells)
+        return speed_in_cells(cells, self.depth, temperature=water[0], salinity=water[1])
 
     def coast_at(self, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
         return self.coast[cell_of(latitude, longitude, FINE)]
+
+    def at_sea(self, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+        return self.coast_at(latitude, longitude) != UNAVAILABLE
 
     def corners(self, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The four cells around each position, as flat indices, and their bilinear weights."""
@@ -57,16 +91,36 @@ class Atlas:
     def sound_speed(
         self, latitude: np.ndarray, longitude: np.ndarray, day: np.ndarray, depth: np.ndarray
     ) -> np.ndarray:
-        """(position, depth) in m/s, linear between cells, mid-months and levels."""
+        """(position, depth) in m/s, linear between cells, mid-months and levels. NaN inland."""
         cells, weights = self.corners(latitude, longitude)
         earlier, share = np.divmod(day * 12 / YEAR_DAYS - 0.5, 1)
-        table = self.speed.reshape(12, ROWS * COLUMNS, -1)
-        speed = np.zeros((len(cells), len(self.depth)), np.float32)
-        for month, part in ((earlier, 1 - share), (earlier + 1, share)):
-            for cell, weight in zip(cells.T, weights.T, strict=True):
-                profile = np.nan_to_num(table[month.astype(int) % 12, cell])
-                speed += (part * weight)[:, None] * profile
+        months = (earlier.astype(int)[:, None] + [0, 1]) % 12
+        shares = np.column_stack([1 - share, share])[:, None] * weights[..., None]
+        position, corner, side = np.nonzero(shares > 0)
+        wanted = cells[position, corner] * 12 + months[position, side]
+        needed, which = np.unique(wanted, return_inverse=True)
+        blend = shares[position, corner, side].astype(np.float32), (position, which)
+        speed = csr_array(blend, shape=(len(cells), len(needed))) @ self._speed_in(needed)
+        speed[~self.at_sea(latitude, longitude)] = np.nan
         return speed @ interpolation(self.depth, depth)
+
+    def _speed_in(self, cell_months: np.ndarray) -> np.ndarray:
+        """(n, depth) for each 12 x cell + month. TEOS-10 is the slow part, so it sees no others."""
+        speed = np.empty((len(cell_months), len(self.depth)), np.float32)
+        for first in range(0, len(cell_months), _CELLS_AT_ONCE):
+            some = np.s_[first : first + _CELLS_AT_ONCE]
+            cell, month = np.divmod(cell_months[some], 12)
+            cells, which = np.unique(cell, return_inverse=True)
+            water = [at(cells)[month, which] for at in (self.temperature_at, self.salinity_at)]
+            speed[some] = speed_in_cells(cell, self.depth, temperature=water[0], salinity=water[1])
+        return speed
+
+    def _everywhere(self, profiles: _Profiles) -> np.ndarray:
+        values = np.full((12, ROWS * COLUMNS, len(self.depth)), np.nan, np.float32)
+        sea = np.flatnonzero(self.sea)
+        for cells in np.array_split(sea, len(sea) // _CELLS_AT_ONCE + 1):
+            values[:, cells] = profiles(cells)
+        return values.reshape(12, ROWS, COLUMNS, -1)
 
 
 def cell_of(
@@ -78,59 +132,57 @@ def cell_of(
     return row, column.astype(int)
 
 
-def from_coarse(coarse: np.ndarray, sea: np.ndarray) -> np.ndarray:
-    """Interpolate (..., row, column) values, known at every second cell, to every sea cell."""
-    padded = np.zeros((coarse[..., 0, 0].size + 1, ROWS, COLUMNS), np.float32)
-    padded[:-1, ::2, ::2] = coarse.reshape(-1, *coarse.shape[-2:]) * sea[::2, ::2]
-    padded[-1, ::2, ::2] = sea[::2, ::2]
-    for axis in (1, 2):
-        padded += (np.roll(padded, 1, axis) + np.roll(padded, -1, axis)) / 2
-    return (padded[:-1] / np.maximum(padded[-1], 1e-6)).reshape(*coarse.shape[:-2], ROWS, COLUMNS)
+def speed_in_cells(
+    cells: np.ndarray, depth: np.ndarray, *, temperature: np.ndarray, salinity: np.ndarray
+) -> np.ndarray:
+    """Sound speed for (..., cell, depth) water in cells given by flat indices."""
+    row, column = np.divmod(cells[:, None], COLUMNS)
+    latitude, longitude = np.maximum(LATITUDES[row], -85), LONGITUDES[column]  # gsw ends at 86 S
+    pressure = seawater.pressure_at(depth=depth, latitude=latitude)
+    # Absolute salinity is linear in practical salinity, so one look-up serves all the months.
+    fresh, salty = (gsw.SA_from_SP(s, pressure, longitude, latitude) for s in (0, 35))
+    absolute_salinity = fresh + (salty - fresh) / 35 * salinity
+    return gsw.sound_speed_t_exact(absolute_salinity, temperature, pressure)
 
 
 @cache
 def built_in_atlas() -> Atlas:
-    stored = xr.load_dataset(BUILT_IN)
-    annual_depth, monthly_depth = stored.depth.values, stored.monthly_depth.values
-    depth = np.union1d(annual_depth, [*monthly_depth, 5500])  # the deepest water continues down
-    annual, salinity = (
-        np.moveaxis(stored[name].values, 0, -1) @ interpolation(annual_depth, depth)
-        for name in ("temperature", "salinity")
-    )
-    departure = from_coarse(stored.monthly_departure.values, np.isfinite(annual[..., 0]))
-    temperature = np.repeat(annual[None], 12, axis=0)
-    temperature[..., : len(monthly_depth)] += np.moveaxis(departure, 1, -1)
-    np.maximum(temperature, -1.9, out=temperature)
-    speed = _monthly_speed(depth, temperature=temperature, salinity=salinity[None])
-    salinity = np.broadcast_to(salinity, temperature.shape)
-    return Atlas(depth, temperature, salinity, stored.coast.values, stored.links.values, speed)
+    return load_atlas(BUILT_IN)
+
+
+def load_atlas(path: Path) -> Atlas:
+    """Open a file that scripts/make_atlas.py wrote."""
+    stored = xr.load_dataset(path)
+    links = Links(stored.ends.values, stored.sill.values, stored.floor.values)
+    sea = np.flatnonzero(links.floor >= 0)
+    temperature, salinity = (Components.read(stored, name, sea).profiles for name in QUANTITIES)
+    coast, seabed = stored.coast.values, stored.seabed.values.astype(np.float32)
+    return Atlas(stored.depth.values, temperature, salinity, coast, seabed, links)
 
 
 def atlas_from(climatology: xr.Dataset) -> Atlas:
     """The built-in atlas, with another climatology's water wherever and as deep as that reaches."""
     base = built_in_atlas()
-    given_depth = climatology.depth.values
-    temperature, salinity = (
-        climatology[name].values.astype(np.float32).reshape(12, len(given_depth), -1)
-        for name in ("temperature", "salinity")
-    )
-    fill(sea_graph(base.links), given_depth, temperature=temperature, salinity=salinity, reach=2)
-    fields = []
-    for given, own in ((temperature, base.temperature), (salinity, base.salinity)):
-        levelled = resample(given.swapaxes(1, 2), given_depth, base.depth).reshape(own.shape)
-        fields.append(np.where(np.isfinite(levelled + own), levelled, own))
-    speed = _monthly_speed(base.depth, temperature=fields[0], salinity=fields[1])
-    return Atlas(base.depth, fields[0], fields[1], base.coast, base.links, speed)
+    water = water_of(climatology)
+    background, sea = np.full_like(water, np.nan), np.flatnonzero(base.sea)
+    for quantity, profiles in enumerate((base.temperature_at, base.salinity_at)):
+        background[..., quantity][:, sea] = profiles(sea).T
+    fill(base.links, DEPTH, water, background)
+    temperature, salinity = (partial(_profiles_of, field) for field in water.T)
+    return replace(base, temperature_at=temperature, salinity_at=salinity)
 
 
-def _monthly_speed(
-    depth: np.ndarray, *, temperature: np.ndarray, salinity: np.ndarray
-) -> np.ndarray:
-    sea = np.isfinite(temperature[0, ..., 0])
-    row, column = np.nonzero(sea)
-    latitude, longitude = np.clip(LATITUDES[row, None], -85, 90), LONGITUDES[column, None]
-    pressure = seawater.pressure_at(depth=depth, latitude=latitude)
-    speed = np.full(temperature.shape, np.nan, np.float32)
-    absolute_salinity = gsw.SA_from_SP(salinity[:, sea], pressure, longitude, latitude)
-    speed[:, sea] = gsw.sound_speed_t_exact(absolute_salinity, temperature[:, sea], pressure)
-    return speed
+def water_of(climatology: xr.Dataset) -> np.ndarray:
+    """What `read_atlas` gives, on the atlas's levels and laid out for `fill`."""
+    depth = climatology.depth.values.astype(float)
+    levels = np.where(depth[0] <= 10, np.maximum(DEPTH, depth[0]), DEPTH)  # near enough the surface
+    months = climatology.sizes["month"]
+    water = np.empty((len(DEPTH), ROWS * COLUMNS, months, len(QUANTITIES)), np.float32)
+    for month, quantity in np.ndindex(water.shape[2:]):
+        field = climatology[QUANTITIES[quantity]].values[month].reshape(len(depth), -1)
+        water[..., month, quantity] = resample(field.T, depth, levels).T
+    return water
+
+
+def _profiles_of(field: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return field[:, cells]

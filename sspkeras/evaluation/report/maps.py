@@ -98,7 +98,7 @@ def _map(axes: Axes, cells: Record, values: np.ndarray, title: str, **colouring:
     )
     x = np.arange(west - _MARGIN, east + _MARGIN, 1 / FINE) + 0.5 / FINE
     y = np.arange(max(south - _MARGIN, -90), min(north + _MARGIN, 90), 1 / FINE) + 0.5 / FINE
-    land = built_in_atlas().coast[np.ix_(*cell_of(y, x, FINE))] >= UNAVAILABLE
+    land = built_in_atlas().coast[np.ix_(*cell_of(y, x, FINE))] == UNAVAILABLE
     drawing: Any = {"origin": "lower", "interpolation": "nearest"}
     axes.imshow(land, _LAND, vmin=0, vmax=1, extent=(x[0], x[-1], y[0], y[-1]), **drawing)
     image = axes.imshow(grid, extent=(west, east, south, north), **drawing, **colouring)
