@@ -8,6 +8,8 @@ from .models.storage import load_keras as load_keras
 from .prediction import Box as Box
 from .prediction import InputError as InputError
 from .prediction import Predictor as Predictor
+from .prediction import Reason as Reason
+from .prediction import SstReading as SstReading
 from .prediction import Status as Status
 from .sources import read_casts as read_casts
 from .sources import read_profiles as read_profiles

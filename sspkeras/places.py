@@ -14,6 +14,7 @@ from sspkeras_edge.times import DAY, Time, parse_time
 
 MOST_PROFILES = 1_000_000_000
 ROWS_PER_BATCH = 250_000  # each surface file is read once for this many rows
+_READINGS = {"sst": "f8", "sst_time": "datetime64[s]"}
 
 
 @dataclass(frozen=True)
@@ -72,20 +73,26 @@ def as_points(table: Any) -> Points:
     try:
         position = (np.array(table[name], float, ndmin=1) for name in ("latitude", "longitude"))
         time = np.array(table["time"], "datetime64[s]", ndmin=1)
-        latitude, longitude, time = np.broadcast_arrays(*position, time)
-    except (KeyError, ValueError) as error:
+        names = getattr(getattr(table, "dtype", None), "names", table)  # a record array's, too
+        readings = {
+            name: np.array(table[name], kind) for name, kind in _READINGS.items() if name in names
+        }
+        latitude, longitude, time, *own = np.broadcast_arrays(*position, time, *readings.values())
+    except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(
             f"the points need time, latitude and longitude columns ({error})"
         ) from None
     if not time.size or np.isnat(time).any():
         raise InputError("there are no points, or one has no time")
     check_position(latitude[np.argmax(abs(latitude))], longitude[np.argmax(abs(longitude))])
-    return Points(latitude, longitude, time)
+    return Points(latitude, longitude, time, **dict(zip(readings, own, strict=True)))
 
 
 def batches_of(places: Points | Grid) -> Iterator[Points]:
     for first in range(0, len(places), ROWS_PER_BATCH):
-        time = row = column = np.arange(first, min(first + ROWS_PER_BATCH, len(places)))
+        rows = np.arange(first, min(first + ROWS_PER_BATCH, len(places)))
         if isinstance(places, Grid):
-            time, row, column = np.unravel_index(row, places.shape)
-        yield Points(places.latitude[row], places.longitude[column], places.time[time])
+            time, row, column = np.unravel_index(rows, places.shape)
+            yield Points(places.latitude[row], places.longitude[column], places.time[time])
+        else:
+            yield Points(**{name: x[rows] for name, x in vars(places).items() if x is not None})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import get_ident
@@ -17,9 +18,11 @@ from sspkeras.parallel import map_chunks
 from sspkeras.places import Grid, as_points, batches_of
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference import Estimator, Job
+from sspkeras_edge.inference import Estimator, Job, SurfaceInput
+from sspkeras_edge.inference import SstReading as SstReading
 from sspkeras_edge.points import Points
 from sspkeras_edge.profile import Profile
+from sspkeras_edge.profile import Reason as Reason
 from sspkeras_edge.profile import Status as Status  # for `sspkeras.Status`
 from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import Time
@@ -40,8 +43,9 @@ class Predictor:
     ----------
     model : str or pathlib.Path, optional
         A `.tflite` file or a run's folder. By default, the built-in global model.
-    sst : float, files or xarray object, optional
-        Sea-surface temperature: a file, folder or glob, or one value in Celsius for everywhere.
+    sst : float, SstReading, files or xarray object, optional
+        Sea-surface temperature: a file, folder or glob, or one value in Celsius for everywhere. A
+        `SstReading` gives that value a time.
     sea_level : files or xarray object, optional
         Absolute dynamic topography.
     casts : files or sequence of Cast, optional
@@ -63,7 +67,7 @@ class Predictor:
         self,
         model: str | Path | None = None,
         *,
-        sst: float | Files | None = None,
+        sst: float | SstReading | Files | None = None,
         sea_level: Files | None = None,
         casts: Files | Sequence[Cast] | None = None,
         step: float | None = None,
@@ -108,7 +112,8 @@ class Predictor:
         Parameters
         ----------
         points : str, pathlib.Path, pandas.DataFrame, xarray.Dataset or dict
-            A CSV file or a table, with `time` (UTC), `latitude` and `longitude` (degrees).
+            A CSV file or a table, with `time` (UTC), `latitude` and `longitude` (degrees). An
+            `sst` column is each row's own reading in Celsius, and `sst_time` may date it.
 
         Examples
         --------
@@ -158,7 +163,7 @@ class Predictor:
         task = partial(_chunk, model.path.resolve(), model.description["graph_crc32"], self.step)
         for batch in batches:
             place = batch.latitude, batch.longitude, batch.time
-            job = Job.of(*place, self.sst, self.sea_level, self.casts)
+            job = Job.of(*place, self._sst_for(batch), self.sea_level, self.casts)
             parts = (job.part(first, first + size) for first in range(0, job.count, size))
             yield from map_chunks(task, parts, scheduler=self.scheduler)
 
@@ -169,8 +174,24 @@ class Predictor:
             raise InputError(f"{count:,} profiles are too many to hold; write them with `chunks`")
         return xr.concat(self.chunks(batches_of(places)), "profile", data_vars="all")
 
+    def _sst_for(self, points: Points) -> SurfaceInput:
+        """Each row's own reading, and this predictor's SST wherever that is blank."""
+        if points.sst is None:
+            return self.sst
+        own = SstReading(points.sst, points.sst_time)
+        typed = self.sst if isinstance(self.sst, SstReading) else None
+        if isinstance(self.sst, int | float | np.number):
+            typed = SstReading(self.sst)
+        if typed is None:
+            return replace(own, field=self.sst)
+        place, blank = (points.latitude, points.longitude, points.time), np.isnan(points.sst)
+        usual, rows = typed.placed(*place).columns, own.placed(*place).columns
+        return replace(typed, **{name: np.where(blank, usual[name], rows[name]) for name in rows})
+
     def _field(self, source: Any, name: Literal["sst", "sea_level"]) -> Any:
-        if source is None or (name == "sst" and isinstance(source, int | float | np.number)):
+        if source is None or (
+            name == "sst" and isinstance(source, int | float | np.number | SstReading)
+        ):
             return source
         from sspkeras.sources import open_surface
 

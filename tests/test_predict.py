@@ -66,6 +66,33 @@ def test_shore_and_vehicle_write_the_same_profile(folder):
     assert (float(speed), status) == (pytest.approx(table.sound_speed[10], abs=0.011), "ok")
 
 
+@pytest.mark.parametrize(
+    ("other", "used"), [("sst.nc", "SST field used"), (27, "SST reading used")]
+)
+def test_each_row_has_its_own_reading_and_blanks_take_the_rest(folder, other, used):
+    rows = [
+        f"2026-02-01T06:00,-20.3,80.4,{own}" for own in ("25,", "28,", ",", "25,2026-01-25T06:00")
+    ]
+    (folder / "own.csv").write_text("\n".join(["time,latitude,longitude,sst,sst_time", *rows]))
+    assert run("predict", "--points", "own.csv", "--sst", other, "--out", "o.csv").exit_code == 0
+    surface = pd.read_csv("o.csv", comment="#").query("depth == 0").reset_index()
+    np.testing.assert_allclose(surface.temperature[:3], [25, 28, 27], atol=0.7)
+    assert "SST reading used" in surface.reasons[0] and used in surface.reasons[2]
+    assert surface.sst_age[3] == (7 if other == 27 else 0)  # a fresher field outranks the reading
+    called = sspkeras.Predictor(sst=other).points(pd.read_csv("own.csv", parse_dates=["sst_time"]))
+    np.testing.assert_allclose(called.sound_speed[:, 0], surface.sound_speed, atol=0.01)
+
+
+@pytest.mark.parametrize("command", [("predict", main), ("estimate", sspkeras_edge.cli.main)])
+def test_a_dated_reading_ages_and_the_time_defaults_to_now(command, monkeypatch):
+    monkeypatch.setattr("sspkeras_edge.times.now", lambda: np.datetime64("2026-02-11T00:00:00"))
+    arguments = [command[0], *POINT[:2], "--sst", 27, "--sst-time"]
+    old = run(*arguments, "2026-02-01", program=command[1]).output
+    assert "Status: stale; SST age 10.0 days" in old and "old SST; SST reading used" in old
+    later = run(*arguments, "2026-03-01", program=command[1])
+    assert "no SST" in later.stdout and "2026-03-01 was not used" in later.stderr
+
+
 def test_a_box_crosses_the_date_line_and_spans_days():
     days = ["--time", "2026-02-01", "--until", "2026-02-03"]
     assert run("predict", "--box", "10,12,178,-178", *days, "--out", "box.nc").exit_code == 0
@@ -102,7 +129,9 @@ def test_chunks_do_not_change_what_casts_do(folder, monkeypatch):
         ([*POINT, "--model", "cut.tflite"], "cut short"),
         ([*POINT, "--model", "absent"], "no such model"),
         (["--points", "absent.csv"], "absent.csv"),
-        (["--at", "0,0"], "--time"),
+        (["--points", "points.csv", "--time", "2026-02-01"], "leave out --time"),
+        ([*POINT, "--sst", "sst.nc", "--sst-time", "2026-02-01"], "needs --sst DEGREES"),
+        (["--at", "0,0", "--time", "9999-12-31T23:59:59-05:00"], "years 1 to 9999"),
         ([], "one of"),
     ],
 )

@@ -2,6 +2,7 @@ from .cast_files import read_casts as read_casts
 from .errors import InputError as InputError
 from .inference import Estimator as Estimator
 from .inference import Model as Model
+from .inference import SstReading as SstReading
 from .inference import SurfaceGrid as SurfaceGrid
 from .profile import Estimates as Estimates
 from .profile import Profile as Profile

@@ -1,13 +1,17 @@
 """What an estimate is: one profile, many, and the variables that every output holds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, IntFlag
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from sspkeras_edge.errors import InputError
+
+if TYPE_CHECKING:
+    from sspkeras_edge.temperature import Water
 
 MARK = "sspkeras estimate"  # in every file that we write, so that none is taken for a cast
 SPEED_RANGE = (1380.0, 1700.0)  # m/s: from fresh water at freezing to the deepest trench
@@ -85,7 +89,7 @@ class Variable(NamedTuple):
     heading: str = ""  # of its column in the printed table, if it is by level
 
 
-# Every output takes its variables from here, in this order. Each is a field of both classes below.
+# Every output takes its variables from here, in this order. Both classes below have each.
 VARIABLES = {
     "sound_speed": Variable(
         np.ndarray,
@@ -94,7 +98,7 @@ VARIABLES = {
             "standard_name": "speed_of_sound_in_sea_water",
             "long_name": "estimated sound speed",
             "units": "m s-1",
-            "ancillary_variables": "sound_speed_std status",
+            "ancillary_variables": "sound_speed_std status reasons",
         },
         "sound speed (m/s)",
     ),
@@ -125,14 +129,109 @@ VARIABLES = {
     "casts_used": Variable(
         int, "i4", {"long_name": "measured casts that corrected the estimate", "units": "1"}
     ),
+    "temperature": Variable(
+        np.ndarray,
+        "f4",
+        {
+            "standard_name": "sea_water_temperature",
+            "long_name": "estimated temperature, in situ",
+            "units": "degree_Celsius",
+            "units_metadata": "temperature: on_scale",
+        },
+        "temperature (C)",
+    ),
+    "salinity": Variable(
+        np.ndarray,
+        "f4",
+        {
+            "standard_name": "sea_water_practical_salinity",
+            "long_name": "estimated practical salinity",
+            "units": "1",
+        },
+        "salinity",
+    ),
+    "reasons": Variable(
+        Reason,
+        "i4",
+        {
+            "standard_name": "status_flag",
+            "long_name": "what was used, and what was doubted, ignored or dropped",
+            "flag_masks": np.array(list(Reason), np.int32),
+            "flag_meanings": " ".join(str(reason).lower().replace(" ", "_") for reason in Reason),
+        },
+    ),
+    "seabed": Variable(
+        float,
+        "f4",
+        {
+            "standard_name": "sea_floor_depth_below_sea_surface",
+            "long_name": "coarse depth of the seabed, by a quarter-degree map: not for navigation",
+            "units": "m",
+        },
+    ),
 }
 BY_LEVEL = tuple(name for name, variable in VARIABLES.items() if variable.kind is np.ndarray)
 BY_PROFILE = tuple(name for name in VARIABLES if name not in BY_LEVEL)
-_ARRAYS_BY_ROW = (*BY_LEVEL, "time", "factors", "deep_sound_speed")
+
+
+class Unstepped(NamedTuple):
+    """An estimate on its own depths, kept when it is put on a step's."""
+
+    depth: np.ndarray
+    sound_speed: np.ndarray
+    sound_speed_std: np.ndarray
+    stepped_speed: np.ndarray  # a copy with other speeds has no claim to these
+
+
+class _Derived:
+    """What one profile and many alike work out only when asked."""
+
+    latitude: Any
+    longitude: Any
+    depth: np.ndarray
+    sound_speed: np.ndarray
+    sound_speed_std: np.ndarray
+    salinity_depth: np.ndarray
+    expected_salinity: np.ndarray
+    unstepped: Unstepped | None
+
+    @property
+    def temperature(self) -> np.ndarray:
+        """In-situ degrees Celsius at each depth: with `salinity`, TEOS-10 gives `sound_speed`."""
+        return self._water.temperature
+
+    @property
+    def salinity(self) -> np.ndarray:
+        """Practical salinity at each depth."""
+        return self._water.salinity
+
+    @property
+    def whole(self) -> Self:
+        """With the depths that a step passed over. Every acoustic figure comes from this."""
+        own = self.unstepped
+        if own is None or own.stepped_speed is not self.sound_speed:
+            return self
+        above = self.depth.searchsorted(own.depth)
+        missed = self.depth[np.minimum(above, len(self.depth) - 1)] != own.depth
+        if not missed.any():
+            return self
+        merged: dict[str, Any] = {
+            name: np.insert(getattr(self, name), above[missed], values[..., missed], axis=-1)
+            for name, values in zip(own._fields[:3], own, strict=False)
+        }
+        return replace(self, **merged, unstepped=None)  # type: ignore[type-var]
+
+    @cached_property
+    def _water(self) -> "Water":
+        from sspkeras_edge.temperature import water_with
+
+        place = {"depth": self.depth, "latitude": self.latitude, "longitude": self.longitude}
+        salinity = resampled(self.expected_salinity, self.salinity_depth, self.depth)
+        return water_with(sound_speed=self.sound_speed, salinity=salinity, **place)
 
 
 @dataclass(frozen=True)
-class Profile:
+class Profile(_Derived):
     """One estimate, as `Estimator.estimate` gives it.
 
     Attributes
@@ -145,8 +244,15 @@ class Profile:
         Metres, rising from 0.
     sound_speed, sound_speed_std : numpy.ndarray
         The estimate at each depth, and the standard deviation of its error, in m/s.
+    temperature, salinity : numpy.ndarray
+        In-situ degrees Celsius and practical salinity at each depth, which by TEOS-10 have that
+        sound speed. They are worked out when first read.
     status : Status
         What the estimate rests on.
+    reasons : Reason
+        Why: what was used, and what was doubted, ignored or dropped.
+    seabed : float or None
+        Its depth in metres, by a coarse map of a quarter of a degree. The profile isn't cut there.
     sst_age : float or None
         Days since the SST's period ended; None with no SST.
     casts_used : int
@@ -156,6 +262,10 @@ class Profile:
         `factors @ factors.T`, plus a diagonal that makes up the rest of the variance.
     deep_depth, deep_sound_speed : numpy.ndarray
         The atlas below the last level, to 5000 m: metres and m/s.
+    salinity_depth, expected_salinity : numpy.ndarray
+        Metres, and the salinity from which temperature is solved. The last holds to any depth.
+    unstepped : tuple, optional
+        What a step passed over, for `whole`.
 
     Examples
     --------
@@ -180,17 +290,23 @@ class Profile:
     factors: np.ndarray
     deep_depth: np.ndarray
     deep_sound_speed: np.ndarray
+    reasons: Reason
+    seabed: float | None
+    salinity_depth: np.ndarray
+    expected_salinity: np.ndarray
+    unstepped: Unstepped | None = None
 
     def speed_at(self, depth: float) -> float:
-        """The sound speed in m/s, linear between levels.
+        """The sound speed in m/s, linear between levels. No step coarsens it.
 
         Parameters
         ----------
         depth : float
             Metres, within the profile.
         """
-        self._check_depth(depth)
-        return float(np.interp(depth, self.depth, self.sound_speed))
+        whole = self.whole
+        whole._check_depth(depth)
+        return float(np.interp(depth, whole.depth, whole.sound_speed))
 
     def harmonic_mean(self, top: float, bottom: float) -> float:
         """Distance over vertical travel time, in m/s: the speed that turns a time into a depth.
@@ -200,14 +316,15 @@ class Profile:
         top, bottom : float
             Metres, within the profile, in either order.
         """
+        whole = self.whole
         top, bottom = sorted((top, bottom))
-        self._check_depth(top)
-        self._check_depth(bottom)
+        whole._check_depth(top)
+        whole._check_depth(bottom)
         if top == bottom:
             return self.speed_at(top)
-        between = self.depth[(self.depth > top) & (self.depth < bottom)]
+        between = whole.depth[(whole.depth > top) & (whole.depth < bottom)]
         depth = np.concatenate([[top], between, [bottom]])
-        speed = np.interp(depth, self.depth, self.sound_speed)
+        speed = np.interp(depth, whole.depth, whole.sound_speed)
         layer_speed = (speed[1:] + speed[:-1]) / 2
         return float((bottom - top) / (np.diff(depth) / layer_speed).sum())
 
@@ -217,11 +334,11 @@ class Profile:
 
 
 @dataclass
-class Estimates:
+class Estimates(_Derived):
     """Many estimates, as `Estimator.estimate_many` gives them.
 
-    The fields are those of `Profile`, in the same units. All but `depth`, `levels` and `deep_depth`
-    have a row for each position. An unavailable row's speeds are NaN; so is `sst_age` with no SST.
+    The fields are those of `Profile`, in the same units. All but the depths have a row for each
+    position. An unavailable row's water is NaN; so is `sst_age` with no SST.
     """
 
     latitude: np.ndarray
@@ -237,6 +354,11 @@ class Estimates:
     factors: np.ndarray
     deep_depth: np.ndarray
     deep_sound_speed: np.ndarray
+    reasons: np.ndarray
+    seabed: np.ndarray
+    salinity_depth: np.ndarray
+    expected_salinity: np.ndarray
+    unstepped: Unstepped | None = None
 
     def profile(self, row: int) -> Profile:
         """One of the estimates.
@@ -246,12 +368,43 @@ class Estimates:
         row : int
             Its position's place in the input, from 0.
         """
-        fields = vars(self) | {name: getattr(self, name)[row] for name in _ARRAYS_BY_ROW}
-        fields.update(latitude=self.latitude.item(row), longitude=self.longitude.item(row))
-        for name in BY_PROFILE:
-            number = fields[name].item(row)
-            fields[name] = None if math.isnan(number) else VARIABLES[name].kind(number)
-        return Profile(**fields)
+        speed, own = self.sound_speed[row], self.unstepped
+        if own is not None and own.stepped_speed is self.sound_speed:
+            own = Unstepped(own.depth, own.sound_speed[row], own.sound_speed_std[row], speed)
+        age, seabed = self.sst_age.item(row), self.seabed.item(row)
+        return Profile(
+            latitude=self.latitude.item(row),
+            longitude=self.longitude.item(row),
+            time=self.time[row],
+            depth=self.depth,
+            sound_speed=speed,
+            sound_speed_std=self.sound_speed_std[row],
+            status=Status(self.status.item(row)),
+            sst_age=None if math.isnan(age) else age,
+            casts_used=self.casts_used.item(row),
+            levels=self.levels,
+            factors=self.factors[row],
+            deep_depth=self.deep_depth,
+            deep_sound_speed=self.deep_sound_speed[row],
+            reasons=Reason(self.reasons.item(row)),
+            seabed=None if math.isnan(seabed) else seabed,
+            salinity_depth=self.salinity_depth,
+            expected_salinity=self.expected_salinity[row],
+            unstepped=own,
+        )
+
+    def put_on(self, depth: np.ndarray, matrix: np.ndarray) -> None:
+        """Move to a step's depths, by their `interpolation`, and keep the present ones aside."""
+        speed, spread = self.sound_speed, self.sound_speed_std
+        self.sound_speed, self.sound_speed_std = speed.dot(matrix), spread.dot(matrix)
+        self.depth, self.unstepped = depth, Unstepped(self.depth, speed, spread, self.sound_speed)
+
+
+def resampled(values: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Profiles along the last axis, linear between the `source` depths and level beyond them."""
+    if values.ndim == 1:
+        return np.interp(target, source, values)
+    return values if np.array_equal(source, target) else values.dot(interpolation(source, target))
 
 
 def interpolation(source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Times, all UTC, as `numpy.datetime64` in seconds."""
 
-from datetime import UTC, datetime
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from sspkeras_edge.errors import InputError
 DAY = np.timedelta64(86400, "s")
 YEAR_DAYS = 365.2425
 _NEW_YEAR_2000 = np.datetime64("2000-01-01T00:00:00")
+_YEARS_1_TO_9999 = np.datetime64("0001", "s"), np.datetime64("10000", "s")
 
 Time = str | datetime | np.datetime64
 
@@ -23,11 +24,16 @@ def parse_time(time: Time) -> np.datetime64:
             raise InputError(
                 f"{time!r} is not a time such as 2026-08-01 or 2026-08-01T14:30Z"
             ) from None
-    if isinstance(time, datetime) and time.tzinfo:
-        time = time.astimezone(UTC).replace(tzinfo=None)
-    parsed = np.datetime64(time, "s")  # type: ignore[call-overload]
-    if np.isnat(parsed):
+    if not isinstance(time, date | np.datetime64):
+        raise InputError(f"give one time, as text or a datetime, not {time!r:.40}")
+    if time != time:
         raise InputError("the time is missing (NaT)")
+    if isinstance(time, datetime) and (zone := time.utcoffset()) is not None:
+        parsed = np.datetime64(time.replace(tzinfo=None), "s") - np.timedelta64(zone, "s")
+    else:
+        parsed = np.datetime64(time, "s")  # type: ignore[call-overload]
+    if not _YEARS_1_TO_9999[0] <= parsed < _YEARS_1_TO_9999[1]:
+        raise InputError(f"{parsed} UTC is not within the years 1 to 9999")
     return parsed
 
 
@@ -38,6 +44,11 @@ def now() -> np.datetime64:
 def day_of_year(time: Any) -> Any:
     """Days since New Year in a mean Gregorian year, so leap days cause no jump."""
     return ((time - _NEW_YEAR_2000) / DAY) % YEAR_DAYS
+
+
+def year_of(time: Any) -> Any:
+    """The year with its fraction: 2026.5 is the start of July."""
+    return 2000 + (time - _NEW_YEAR_2000) / DAY / YEAR_DAYS
 
 
 def match_periods(starts: np.ndarray, time: Any) -> Any:

@@ -4,14 +4,20 @@ from typing import Any
 
 import click
 
-from sspkeras_edge.cli import cast_defaults, note_unused_casts, profile_options
+from sspkeras_edge.cli import (
+    cast_defaults,
+    dated,
+    note_unused_casts,
+    note_unused_reading,
+    profile_options,
+)
 
 
 @click.command()
 @click.option("--at", metavar="LAT,LON", help="One position, in degrees north and east.")
-@click.option("--points", metavar="FILE.csv", help="Many: columns time, latitude, longitude.")
+@click.option("--points", metavar="FILE.csv", help="Many: time, latitude, longitude [, sst].")
 @click.option("--box", metavar="S,N,W,E", help="Every cell of a box.")
-@click.option("--time", metavar="T", help="UTC, such as 2026-08-01T14:30; for --at and --box.")
+@click.option("--time", metavar="T", help="UTC, such as 2026-08-01T14:30.  [default: now]")
 @click.option("--sst", metavar="FILES|DEGREES", help="SST files, or one value in Celsius.")
 @click.option("--sea-level", metavar="FILES", help="Absolute dynamic topography.")
 @profile_options
@@ -25,6 +31,7 @@ def command(
     box: str | None,
     time: str | None,
     sst: str | None,
+    sst_time: str | None,
     casts: str | None,
     cast_at: str | None,
     cast_time: str | None,
@@ -43,21 +50,23 @@ def command(
     from sspkeras.prediction import Predictor
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.geo import Box, parse_position
+    from sspkeras_edge.times import now
     from sspkeras_edge.writers import LabelledProfile, as_table
 
     if [at, points, box].count(None) != 2:
         raise InputError("give one of --at, --points and --box")
-    if bool(time) == bool(points):
-        raise InputError("--at and --box need --time; --points takes its times from the file")
+    if time and points:
+        raise InputError("--points takes its times from the file, so leave out --time")
+    time = str(now()) if time is None else time
     if until and not box:
         raise InputError("--until goes with --box")
     if out:
         outputs.check_output(out, overwrite, many=not at, bottom_depth=bottom_depth)
     measured = sspkeras.read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
-    predictor = Predictor(sst=_number_or_files(sst), casts=measured, **settings)
+    predictor = Predictor(sst=dated(_number_or_files(sst), sst_time), casts=measured, **settings)
     writing: dict[str, Any] = {"bottom_depth": bottom_depth, "overwrite": overwrite}
     tally: Counter[str] = Counter()
-    if at and time:
+    if at:
         profile = predictor.profile(*parse_position(at), time)
         label = predictor.estimator.model.label
         tally.update({str(profile.status): 1, "casts": profile.casts_used})
@@ -67,7 +76,7 @@ def command(
         else:
             click.echo(as_table(LabelledProfile(profile, bottom_depth, **label)))
     else:
-        grid = Grid.of(Box.parse(box), time, until, every, resolution) if box and time else None
+        grid = Grid.of(Box.parse(box), time, until, every, resolution) if box else None
         chunks = _tallied(predictor.chunks(batches_of(grid or as_points(points))), tally)
         if not out:
             outputs.print_estimates(chunks, bottom_depth=bottom_depth)
@@ -78,7 +87,9 @@ def command(
 
     if not tally.pop("casts") and casts:
         note_unused_casts()
-    if not tally.pop("sst") and sst:
+    if not (had_sst := tally.pop("sst")) and sst_time:
+        note_unused_reading(sst_time)
+    elif not had_sst and sst:
         click.echo(f"Note: {sst} has no SST for this place and time, so none was used.", err=True)
     if out:
         click.echo(

@@ -123,9 +123,22 @@ def _completed(piece: xr.Dataset, first: int, bottom_depth: float | None) -> xr.
     levels = (piece[name].values for name in BY_LEVEL)
     depth, *cut = cut_at(bottom_depth or np.inf, piece.depth.values, *levels)
     variables = {name: (("profile", "depth"), x) for name, x in zip(BY_LEVEL, cut, strict=True)}
-    found = ducts(depth, variables["sound_speed"][1])
-    added = {name: ("profile", getattr(found, name).astype(np.float32)) for name in DUCTS}
+    speed = variables["sound_speed"][1]
+    found = ducts(depth, speed) if bottom_depth else _ducts_above(piece.seabed.values, depth, speed)
+    added = {name: ("profile", x.astype("f4")) for name, x in zip(DUCTS, found, strict=True)}
     numbers = np.arange(first, first + piece.sizes["profile"], dtype=np.int32)
     return piece.drop_dims("depth").assign(
         {"depth": depth, "profile": numbers, **variables, **added}
     )
+
+
+def _ducts_above(seabed: np.ndarray, depth: np.ndarray, speed: np.ndarray) -> tuple[Any, Any]:
+    """As if each profile were cut at its own seabed: below that, its speed is held."""
+    rows = np.flatnonzero(seabed < depth[-1])
+    level = np.interp(seabed[rows], depth, np.arange(len(depth)))
+    above, share = level.astype(int), level % 1
+    at_seabed = speed[rows, above] * (1 - share) + speed[rows, above + 1] * share
+    held = speed.copy()
+    held[rows] = np.where(depth > seabed[rows, None], at_seabed[:, None], speed[rows])
+    layer, axis = ducts(depth, held)
+    return (np.where(layer > seabed, seabed, layer), np.where(axis >= seabed, np.nan, axis))

@@ -6,31 +6,31 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sspkeras_edge.acoustics import SOUNDING_LIMIT, depth_error_std, ducts
-from sspkeras_edge.profile import Z_90, Profile
+from sspkeras_edge.acoustics import SOUNDING_LIMIT, depth_error_std
+from sspkeras_edge.profile import Z_90
 from sspkeras_edge.writers import LabelledProfile
 
 _UPPER_OCEAN = 300.0  # m: where most of the structure and the doubt are
-_BLUE, _GREY = "#14568c", "#555555"
+_BLUE, _GREY, _SAND = "#14568c", "#555555", "#cdbb96"
 
 
 def write_png(estimate: LabelledProfile, path: Path) -> None:
-    profile = estimate.above_seabed
-    bottom = float(profile.depth[-1])
+    bottom = float(estimate.above_seabed.depth[-1])
     figure = Figure(figsize=(10, 7), layout="constrained")
     deep = bottom > 1.5 * _UPPER_OCEAN
     panels = figure.subplot_mosaic([["whole", "upper" if deep else "error"], ["whole", "error"]])
-    _draw_profile(panels["whole"], profile, bottom)
+    _draw_profile(panels["whole"], estimate, bottom)
     panels["whole"].legend(loc="best")
     if deep:
-        _draw_profile(panels["upper"], profile, _UPPER_OCEAN)
-    _draw_depth_error(panels["error"], estimate.profile, bottom)
-    title, place, basis = estimate.heading
-    figure.suptitle(f"{title}\n{place}\n{basis}", fontsize=11)
+        _draw_profile(panels["upper"], estimate, _UPPER_OCEAN)
+    _draw_depth_error(panels["error"], estimate)
+    title = estimate.heading[0]
+    figure.suptitle("\n".join(estimate.heading), fontsize=11)
     figure.savefig(path, format="png", dpi=130, metadata={"Software": None, "Title": title})
 
 
-def _draw_profile(axes: Axes, profile: Profile, bottom: float) -> None:
+def _draw_profile(axes: Axes, estimate: LabelledProfile, bottom: float) -> None:
+    profile = estimate.above_seabed
     shown = slice(int(np.searchsorted(profile.depth, bottom)) + 1)
     depth, speed = profile.depth[shown], profile.sound_speed[shown]
     band = Z_90 * profile.sound_speed_std[shown]
@@ -38,25 +38,29 @@ def _draw_profile(axes: Axes, profile: Profile, bottom: float) -> None:
     axes.fill_betweenx(
         depth, speed - band, speed + band, color=_BLUE, alpha=0.22, lw=0, label="90% interval"
     )
-    layer, axis = ducts(profile.depth, profile.sound_speed)
+    layer, axis = estimate.ducts
     for name, level, style in (("Sonic layer depth", layer, "--"), ("Channel axis", axis, ":")):
         if 0 < level < bottom:
             axes.axhline(level, color=_GREY, lw=1, ls=style, label=f"{name}, {level:g} m")
+    if estimate.seabed < bottom:
+        label = f"Coarse seabed, about {estimate.seabed:g} m"
+        axes.axhspan(estimate.seabed, bottom, color=_SAND, alpha=0.5, lw=0, label=label)
     axes.set(ylim=(bottom, 0), xlabel="Sound speed (m/s)", ylabel="Depth (m)")
     axes.locator_params("x", nbins=6)
     axes.ticklabel_format(useOffset=False)
     axes.grid(alpha=0.25)
 
 
-def _draw_depth_error(axes: Axes, profile: Profile, bottom: float) -> None:
+def _draw_depth_error(axes: Axes, estimate: LabelledProfile) -> None:
     angle = np.arange(0.0, 70.1, 0.5)
-    percent = 100 * Z_90 * depth_error_std(profile, angle, bottom_depth=bottom)
+    percent = 100 * Z_90 * depth_error_std(estimate.water_column, angle)
+    seabed = f"{estimate.seabed:g} m{', coarse seabed' * estimate.seabed_is_coarse}"
     axes.fill_between(angle, percent, color=_BLUE, alpha=0.22, lw=0, label="90% of soundings")
     axes.plot(angle, percent, color=_BLUE)
     axes.axhline(
         100 * SOUNDING_LIMIT, color=_GREY, lw=1, ls="-.", label=f"{SOUNDING_LIMIT:.2%} of depth"
     )
     axes.set(xlim=(0, 70), xlabel="Beam angle from the vertical (degrees)")
-    axes.set(ylim=(0, None), ylabel=f"Depth error (% of {bottom:g} m)")
+    axes.set(ylim=(0, None), ylabel=f"Depth error (% of {seabed})")
     axes.legend(loc="upper center")
     axes.grid(alpha=0.25)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.outputs.dataset import DUCTS, PLACE, pieces, provenance
-from sspkeras_edge.profile import Status
+from sspkeras_edge.profile import Reason, Status
 from sspkeras_edge.writers import title
 
 _SHOWN_DEPTHS = np.array([0, 100, 200, 500, 1000])
@@ -20,16 +20,19 @@ def print_estimates(chunks: Iterable[xr.Dataset], *, bottom_depth: float | None 
     depth = first.depth.values
     shown = np.union1d(np.abs(depth - _SHOWN_DEPTHS[:, None]).argmin(1), [len(depth) - 1])
     print(title(*provenance(first)))
-    print("Sound speed in m/s; sonic layer depth and channel axis in m. --out keeps every level.\n")
+    print("Sound speed in m/s; sonic layer depth, channel axis and coarse seabed in m.")
+    print("--out keeps every level, with temperature and salinity.\n")
     depths = "".join(f"{f'{level:g} m':>8}" for level in depth[shown])
-    print(f"{'time (UTC)':<16} latitude longitude  {'status':<11} layer  axis{depths}")
+    place = f"{'time (UTC)':<16} latitude longitude"
+    print(f"{place}  {'status':<11} layer  axis{depths} seabed  reasons")
     for piece in chain([first], stream):
-        columns = [piece[name].values for name in (*PLACE, "status", *DUCTS)]
-        for time, latitude, longitude, status, layer, axis, speeds in zip(
+        columns = [piece[name].values for name in (*PLACE, "status", *DUCTS, "seabed", "reasons")]
+        for time, latitude, longitude, status, layer, axis, seabed, reasons, speeds in zip(
             *columns, piece.sound_speed.values[:, shown].tolist(), strict=True
         ):
             numbers = f"{layer:6.0f}{axis:6.0f}" + "".join(f"{speed:8.1f}" for speed in speeds)
+            numbers += f"{seabed:7.0f}"
             print(
                 f"{np.datetime_as_string(time, 'm')}{latitude:z9.3f}{longitude:z10.3f}  "
-                f"{Status(status)!s:<11}{numbers.replace('nan', '  -')}"
+                f"{Status(status)!s:<11}{numbers.replace('nan', '  -')}  {Reason(int(reasons))!s}"
             )

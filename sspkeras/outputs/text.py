@@ -41,6 +41,8 @@ def write_json(pieces: Iterator[xr.Dataset], path: Path) -> None:
         separator = "\n"
         for piece in chain([first], pieces):
             table = _by_profile(piece, ("profile", *PLACE, *BY_PROFILE, *DUCTS, *BY_LEVEL))
+            words = pl.col("reasons").str.split("; ").list.filter(pl.element() != "")
+            table = table.with_columns(words)
             file.write(separator + table.write_ndjson().rstrip().replace("\n", ",\n"))
             separator = ",\n"
         file.write("\n]}\n")

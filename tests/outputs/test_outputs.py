@@ -54,9 +54,11 @@ def test_csv(tmp_path):
     table, whole = pd.read_csv(tmp_path / "a.CSV", comment="#"), sample_chunk(0, 9)
     expected = whole.to_dataframe(["profile", "depth"]).reset_index()
     assert set(table) == set(expected)
-    for name in set(expected) - {"time", "status"}:
+    for name in set(expected) - {"time", "status", "reasons"}:
         np.testing.assert_allclose(table[name], expected[name], atol=0.00051)
     assert table.status.tolist() == WORDS[expected.status].tolist()
+    assert list(table)[-5:] == ["casts_used", "temperature", "salinity", "reasons", "seabed"]
+    assert table.groupby("profile").reasons.first()[2] == "no SST; shelf"
     assert table.time.tolist() == expected.time.dt.strftime("%Y-%m-%dT%H:%M:%SZ").tolist()
 
 
@@ -70,6 +72,19 @@ def test_json(tmp_path):
         np.testing.assert_allclose(values, whole[name], atol=0.00051)
     assert [profile["status"] for profile in profiles] == WORDS[whole.status].tolist()
     assert [profile["channel_axis"] for profile in profiles[2:4]] == [1000, None]
+    assert [profile["reasons"] for profile in profiles[2:4]] == [["no SST", "shelf"], []]
+
+
+@pytest.mark.parametrize("seabed", [13.0, 50.0, 125.0, 1000.0, 1450.0, 4000.0])
+def test_ducts_lie_above_the_coarse_seabed_for_one_and_many(tmp_path, seabed):
+    outputs.write_point(sample_profile(seabed=seabed), tmp_path / "a.json")
+    outputs.write_point(sample_profile(seabed=seabed), tmp_path / "a.nc")
+    one, many = json.loads((tmp_path / "a.json").read_text()), xr.load_dataset(tmp_path / "a.nc")
+    expected = [min(seabed, 50), 1000 if seabed > 1000 else np.nan]
+    for found in (one, many.squeeze()):
+        ducts = np.array([found["sonic_layer_depth"], found["channel_axis"]], float)
+        np.testing.assert_array_equal(ducts, expected)
+        assert found["depth"][-1] == 2000
 
 
 def test_caris_has_a_section_for_each_answer(tmp_path):
@@ -206,11 +221,11 @@ def test_a_profile_as_a_dataset(tmp_path):
 
 @pytest.mark.parametrize("name", VARIABLES)
 def test_a_declared_variable_reaches_every_output(tmp_path, name):
-    dataset = outputs.profile_dataset(sample_profile())
+    dataset = outputs.profile_dataset(sample_profile(seabed=4321.0))
     assert dataset[name].long_name == VARIABLES[name].attributes["long_name"]
     for ending in (".nc", ".csv", ".json"):
         outputs.write_estimates([dataset], tmp_path / f"many{ending}")
-    outputs.write_point(sample_profile(), tmp_path / "one.json")
+    outputs.write_point(sample_profile(seabed=4321.0), tmp_path / "one.json")
     alone = json.loads((tmp_path / "one.json").read_text())[name]
     assert json.loads((tmp_path / "many.json").read_text())["profiles"][0][name] == alone
     assert pd.read_csv(tmp_path / "many.csv", comment="#")[name][0] == np.ravel(alone)[0]
@@ -219,7 +234,7 @@ def test_a_declared_variable_reaches_every_output(tmp_path, name):
 
 def test_the_table_of_many(capsys):
     outputs.print_estimates(chunks(3, 2))
-    title, _, _, columns, *rows = capsys.readouterr().out.splitlines()
+    title, _, _, _, columns, *rows = capsys.readouterr().out.splitlines()
     assert "SIMULATED" in title and re.findall(r"(\d+) m", columns)[-2:] == ["1000", "2000"]
     assert rows[0].split()[:7] == [
         "2026-08-01T00:00",
@@ -230,7 +245,8 @@ def test_the_table_of_many(capsys):
         "1000",
         "1521.4",
     ]
-    assert rows[3].split()[3:] == ["unavailable"] + ["-"] * 8 and len(rows) == 5
+    assert rows[3].split()[3:] == ["unavailable"] + ["-"] * 9 and len(rows) == 5
+    assert rows[2].endswith(" 4002  no SST; shelf")
 
 
 def test_heavy_libraries_wait_until_they_are_needed():

@@ -16,7 +16,7 @@ from click.testing import CliRunner
 import sspkeras.cli
 import sspkeras_edge.cli
 from sspkeras_edge import Inbox, InputError, Model
-from sspkeras_edge.inference import Stencils, model_inputs
+from sspkeras_edge.inference import SeaLevelRise, Stencils, model_inputs
 from sspkeras_edge.link.checksum import checksum
 from sspkeras_edge.service.mailbox import Mailbox
 from sspkeras_edge.service.navigation import Navigation
@@ -77,7 +77,9 @@ def test_a_new_state_given_a_stored_packet_and_model(shared, tmp_path, from_shar
     assert_state_answers_as_recorded(state, folder / "on-board.csv")
 
 
-def test_a_shared_run(shared, ocean, tmp_path):
+def test_a_shared_run(shared, ocean, tmp_path, monkeypatch):
+    """The one change since is the fix for the sea's rise, so that is left out here."""
+    monkeypatch.setattr(SeaLevelRise, "removed_from", lambda self, sea_level, time: sea_level)
     folder, out = shared(RELEASE), tmp_path / "out.csv"
     fields = ["--sst", ocean / "sst-monthly.nc", "--sea-level", ocean / "sea-level-monthly.nc"]
     points = ["--points", folder / "points.csv"]

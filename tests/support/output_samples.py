@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from sspkeras_edge.inference import extend_to
-from sspkeras_edge.profile import Profile, Status
+from sspkeras_edge.profile import Profile, Reason, Status
 
 LEVELS = np.concatenate(
     [np.arange(0, 200, 10.0), np.arange(200, 600, 30.0), np.arange(600, 2001, 100.0)]
@@ -45,6 +45,10 @@ def sample_profile(step=None, **changes):
         factors=factors,
         deep_depth=DEEP,
         deep_sound_speed=np.array([1499.0, 1506.8, 1515.0, 1523.7, 1541.8]),
+        reasons=Reason.SST_FIELD_USED,
+        seabed=None,
+        salinity_depth=LEVELS,
+        expected_salinity=35.2 - LEVELS / 4000,
     )
     return replace(profile, **changes)
 
@@ -61,6 +65,10 @@ def sample_chunk(first, count):
             "status": ("profile", status),
             "sst_age": ("profile", np.where(status < Status.CLIMATOLOGY, status * 4.5, np.nan)),
             "casts_used": ("profile", number % 3),
+            "temperature": (("profile", "depth"), (20 - LEVELS / 120 + offset).astype("f4")),
+            "salinity": (("profile", "depth"), (35 + 0 * LEVELS + offset / 10).astype("f4")),
+            "reasons": ("profile", np.array([256, 258, 9, 0])[status]),
+            "seabed": ("profile", 4000 + 100 * offset[:, 0].round(2)),
         },
         {
             "time": ("profile", np.datetime64("2026-08-01", "s") + number * 61),

@@ -1,8 +1,23 @@
 """The `sspkeras-edge` program."""
 
-from sspkeras_edge.cli.common import Commands, cast_defaults, note_unused_casts, profile_options
+from sspkeras_edge.cli.common import (
+    Commands,
+    cast_defaults,
+    dated,
+    note_unused_casts,
+    note_unused_reading,
+    profile_options,
+)
 
-__all__ = ["Commands", "cast_defaults", "main", "note_unused_casts", "profile_options"]
+__all__ = [
+    "Commands",
+    "cast_defaults",
+    "dated",
+    "main",
+    "note_unused_casts",
+    "note_unused_reading",
+    "profile_options",
+]
 
 main = Commands(
     __name__,

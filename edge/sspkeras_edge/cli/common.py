@@ -9,6 +9,7 @@ import click
 from sspkeras_edge.errors import InputError
 
 _PROFILE_OPTIONS = (
+    click.option("--sst-time", metavar="T", help="When a typed SST was read.  [default: --time]"),
     click.option("--model", metavar="M", help="A .tflite file or a run.  [default: built in]"),
     click.option("--casts", metavar="FILES", help="Measurements that correct the estimate."),
     click.option("--cast-at", metavar="LAT,LON", help="For casts that hold no position."),
@@ -59,6 +60,28 @@ def cast_defaults(cast_at: str | None, cast_time: str | None) -> dict[str, Any]:
         "position": parse_position(cast_at) if cast_at else None,
         "time": parse_time(cast_time) if cast_time else None,
     }
+
+
+def dated(sst: Any, sst_time: str | None) -> Any:
+    """What `--sst` gave, as a reading of its own time if `--sst-time` gave one."""
+    from sspkeras_edge.inference import SstReading
+    from sspkeras_edge.times import parse_time
+
+    if sst_time is None:
+        return sst
+    if not isinstance(sst, float):
+        raise InputError("--sst-time dates a typed reading, so it needs --sst DEGREES")
+    return SstReading(sst, parse_time(sst_time))
+
+
+def note_unused_reading(sst_time: str) -> None:
+    from sspkeras_edge.inference import OLDEST_DAYS
+
+    click.echo(
+        f"Note: the SST of {sst_time} was not used. A reading must date from the "
+        f"{OLDEST_DAYS:g} days before the estimate's time, or the day after it.",
+        err=True,
+    )
 
 
 def note_unused_casts() -> None:

@@ -2,13 +2,19 @@ from pathlib import Path
 
 import click
 
-from sspkeras_edge.cli.common import cast_defaults, note_unused_casts, profile_options
+from sspkeras_edge.cli.common import (
+    cast_defaults,
+    dated,
+    note_unused_casts,
+    note_unused_reading,
+    profile_options,
+)
 
 
 @click.command()
 @click.option("--at", required=True, metavar="LAT,LON", help="Degrees north and east.")
 @click.option("--time", metavar="T", help="UTC, such as 2026-08-01T14:30.  [default: now]")
-@click.option("--sst", type=float, metavar="DEGREES", help="Celsius, here and now.")
+@click.option("--sst", type=float, metavar="DEGREES", help="A reading here, in Celsius.")
 @click.option("--state", type=Path, metavar="DIR", help="Use the packets and model stored here.")
 @click.option("--depth", type=float, metavar="METRES", help="Print only the speed at this depth.")
 @click.option("--between", metavar="TOP,BOTTOM", help="Print only the harmonic mean between these.")
@@ -17,6 +23,7 @@ def command(
     at: str,
     time: str | None,
     sst: float | None,
+    sst_time: str | None,
     state: Path | None,
     depth: float | None,
     between: str | None,
@@ -40,7 +47,7 @@ def command(
     position, moment = parse_position(at), Now(parse_time(time) if time else now())
     if out:
         writers.check_output(out, overwrite, bottom_depth=bottom_depth)
-    surface: SurfaceInput = sst
+    surface: SurfaceInput = dated(sst, sst_time)
     sea_level, measured = None, []
     if state:
         from sspkeras_edge.store import Inbox, installed_model
@@ -64,6 +71,8 @@ def command(
     profile, label = moment.qualify(profile), estimator.model.label
     if casts and not profile.casts_used:
         note_unused_casts()
+    if sst_time and profile.sst_age is None:
+        note_unused_reading(sst_time)
     if moment.guessed:
         click.echo(f"Note: the clock was lost; taking the time as {moment.time}", err=True)
     speeds = [] if depth is None else [profile.speed_at(afloat(depth))]
@@ -75,5 +84,7 @@ def command(
         click.echo(f"{out}: {profile.status}", err=True)
     elif not speeds:
         click.echo(writers.as_table(writers.LabelledProfile(profile, bottom_depth, **label)))
+    if label["simulated"] and (speeds or out):
+        click.echo("Note: this model was trained on SIMULATED data.", err=True)
     for speed in speeds:
         click.echo(f"{speed:.2f} {profile.status}")

@@ -1,5 +1,6 @@
 from .estimator import Estimator as Estimator
 from .extension import extend_to as extend_to
+from .extension import extended as extended
 from .job import Job as Job
 from .job import SurfaceInput as SurfaceInput
 from .model import BUILT_IN as BUILT_IN
@@ -9,6 +10,9 @@ from .model import read_description as read_description
 from .model import rows_at_once as rows_at_once
 from .model import run_in_parts as run_in_parts
 from .model import with_description as with_description
+from .rise import SEA_LEVEL_RISE as SEA_LEVEL_RISE
+from .rise import SeaLevelRise as SeaLevelRise
+from .sst_reading import SstReading as SstReading
 from .stencil import OFFSETS as OFFSETS
 from .stencil import OLDEST_DAYS as OLDEST_DAYS
 from .stencil import REACH as REACH

@@ -9,14 +9,26 @@ import numpy as np
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import check_position, wrap_longitude
 from sspkeras_edge.inference.assimilation import Innovation, Update, assimilate, event
-from sspkeras_edge.inference.job import Field, Job, SurfaceInput
+from sspkeras_edge.inference.job import Job, SurfaceInput
 from sspkeras_edge.inference.model import Model
-from sspkeras_edge.inference.stencil import Arrays, model_inputs
-from sspkeras_edge.profile import BY_LEVEL, Estimates, Profile, Status, interpolation
+from sspkeras_edge.inference.sst_reading import SHIFTED_PERIOD
+from sspkeras_edge.inference.stencil import Arrays, Field, Stencils
+from sspkeras_edge.profile import Estimates, Profile, Reason, Status, interpolation
 from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import Time, parse_time
 
 FINEST_STEP = 0.1  # metres
+SHALLOWEST_SEABED = 5.0  # metres: by the coast, the coarse map may have land where there is water
+# What was used, by a stencil's period: none for a reading, a moment for a field shifted to one.
+_PERIODS = np.array([0, SHIFTED_PERIOD], np.float32)
+_SST_USED = np.array(
+    [
+        Reason.SST_READING_USED,
+        Reason.SST_READING_USED | Reason.SST_FIELD_USED,
+        Reason.SST_FIELD_USED,
+    ],
+    np.int32,
+)
 
 
 class Estimator:
@@ -59,8 +71,9 @@ class Estimator:
             Degrees north and east. Longitudes may run from -360 to 360.
         time : str, datetime.datetime or numpy.datetime64
             UTC, unless it names a zone. Text is ISO 8601, such as `2026-08-01T14:30`.
-        sst : float or SurfaceGrid, optional
-            Sea-surface temperature in degrees Celsius: a reading here and now, or a field.
+        sst : float, SstReading or SurfaceGrid, optional
+            Sea-surface temperature in degrees Celsius: a reading here and now, one of another time
+            or place, or a field.
         sea_level : SurfaceGrid, optional
             Absolute dynamic topography, in metres.
         casts : sequence of Cast
@@ -109,7 +122,7 @@ class Estimator:
         time : numpy.ndarray
             UTC, as `datetime64`.
         sst, sea_level, casts, step
-            As for `estimate`, and the same for every row.
+            As for `estimate`. `sst` may also be an array of each row's reading, NaN for none.
 
         Examples
         --------
@@ -124,27 +137,49 @@ class Estimator:
         return self._levels(step)[0].copy()
 
     def run(self, job: Job, step: float | None = None) -> Estimates:
-        (depth, to_depth), wanted, model = self._levels(step), slice(job.count), self.model
-        output = model.run(
-            model_inputs(job.latitude, job.longitude, job.time, job.sst, job.sea_level)
-        )
+        (depth, to_depth), model = self._levels(step), self.model
+        output = model.answer(job.latitude, job.longitude, job.time, job.sst, job.sea_level)
         updates = self._updates(job, output) if job.casts else {}
-        found = {name: output[name][wanted] for name in (*BY_LEVEL, "status", "deep_sound_speed")}
-        factors, casts_used = output["covariance_factors"][wanted], np.zeros(job.count, np.int8)
+        if job.count < len(job.time):
+            output, job = {name: x[: job.count] for name, x in output.items()}, job.wanted()
+        found = self._without_casts(job, output)
         for row, update in updates.items():
-            found["sound_speed"][row] += update.change
-            found["sound_speed_std"][row], factors[row] = update.spread, update.factors
-            casts_used[row] = len(update.innovations)
+            found.sound_speed[row] += update.change
+            found.sound_speed_std[row], found.factors[row] = update.spread, update.factors
+            found.casts_used[row] = len(update.innovations)
+            found.reasons[row] |= Reason.CASTS_USED
         if to_depth is not None:
-            found |= {name: found[name].dot(to_depth) for name in BY_LEVEL}
+            found.put_on(depth.copy(), to_depth)
             for row, update in updates.items():
-                update.add_fine_structure(model.depth, depth, found["sound_speed"][row])
-        age = np.where(job.sst.usable, np.maximum(job.sst.age, 0), np.float32(np.nan))
+                update.add_fine_structure(model.depth, depth, found.sound_speed[row])
+        return found
+
+    def _without_casts(self, job: Job, output: Arrays) -> Estimates:
+        levels = self.model.depth
+        reasons = output["reasons"] | _used(output["reasons"], job.sst, job.sea_level)
+        seabed = np.rint(np.maximum(output["seabed"], SHALLOWEST_SEABED))
+        if Status.UNAVAILABLE in output["status"].tolist():
+            nowhere = output["status"] == Status.UNAVAILABLE
+            reasons[nowhere], seabed[nowhere], output["salinity"][nowhere] = 0, np.nan, np.nan
         return Estimates(
-            job.latitude[wanted], job.longitude[wanted], job.time[wanted], depth.copy(),
-            levels=model.depth.copy(), deep_depth=model.deep_depth.copy(),  # the caller's to change
-            sst_age=age[wanted], casts_used=casts_used, factors=factors, **found,
-        )  # fmt: skip
+            latitude=job.latitude,
+            longitude=job.longitude,
+            time=job.time,
+            depth=levels.copy(),  # each is the caller's to change
+            sound_speed=output["sound_speed"],
+            sound_speed_std=output["sound_speed_std"],
+            status=output["status"],
+            sst_age=np.where(job.sst.usable, np.maximum(job.sst.age, 0), np.float32(np.nan)),
+            casts_used=np.zeros(job.count, np.int32),
+            levels=levels.copy(),
+            factors=output["covariance_factors"],
+            deep_depth=self.model.deep_depth.copy(),
+            deep_sound_speed=output["deep_sound_speed"],
+            reasons=reasons,
+            seabed=seabed,
+            salinity_depth=levels.copy(),
+            expected_salinity=output["salinity"],
+        )
 
     def _updates(self, job: Job, output: Arrays) -> dict[int, Update]:
         speed, spread = output["sound_speed"], output["sound_speed_std"]
@@ -171,3 +206,13 @@ class Estimator:
             raise InputError(f"the step must be {FINEST_STEP:g} to {levels[-1]:g} m, not {step:g}")
         depth = (np.arange(int(levels[-1] / step + 1e-9) + 1.0) * step).round(6)
         return depth, interpolation(levels, depth)
+
+
+def _used(said: np.ndarray, sst: Stencils, sea_level: Stencils | None) -> np.ndarray:
+    """The reasons that name the surface inputs, less those that the graph `said` it did without."""
+    used = _SST_USED[_PERIODS.searchsorted(sst.period)] * (said & int(Reason.NO_SST) == 0)
+    if sea_level is not None:
+        used[sea_level.usable & (said & Reason.SEA_LEVEL_IGNORED == 0)] |= int(
+            Reason.SEA_LEVEL_USED
+        )
+    return used

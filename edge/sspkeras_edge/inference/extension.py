@@ -1,12 +1,39 @@
 """Carrying a profile below the model's last level."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from sspkeras_edge.profile import SPEED_RANGE, cut_at
+from sspkeras_edge.profile import SPEED_RANGE, Profile, cut_at
 
 _DEEP_SALINITY = 34.9  # g/kg; an error here is nearly all absorbed by the fitted temperature
 _ATLAS_FLOOR = 5000.0  # m; a model's level below this only fills out the graph's shape
 _STEPS = 200
+
+
+def extended(profile: Profile, bottom_depth: float) -> Profile:
+    """The profile from the surface to exactly `bottom_depth`, with its temperature and salinity.
+
+    Below the last level, the spread and the salinity stay as they were there.
+
+    Parameters
+    ----------
+    profile : Profile
+        The estimate.
+    bottom_depth : float
+        Metres, 12000 at most.
+
+    Examples
+    --------
+    >>> from sspkeras_edge import Estimator
+    >>> deep = extended(Estimator().estimate(-20.3, 80.4, "2026-02-01"), 5000)
+    >>> print(deep.depth[-1], 0 < deep.temperature[-1] < 3)
+    5000.0 True
+    """
+    whole, atlas = profile.whole, (profile.deep_depth, profile.deep_sound_speed)
+    depth, speed = extend_to(bottom_depth, whole.depth, whole.sound_speed, *atlas, whole.latitude)
+    spread = np.interp(depth, whole.depth, whole.sound_speed_std)
+    return replace(whole, depth=depth, sound_speed=speed, sound_speed_std=spread)
 
 
 def extend_to(

@@ -2,24 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
 from sspkeras_edge.inference.assimilation import MOST_CASTS, CastIndex, event
-from sspkeras_edge.inference.stencil import Stencils, check_sst
+from sspkeras_edge.inference.sst_reading import SstReading
+from sspkeras_edge.inference.stencil import Field, Stencils, check_sst
 from sspkeras_edge.reading import Cast
 
-
-class Field(Protocol):
-    """SST or sea level in any form that can give stencils, such as a `SurfaceGrid`."""
-
-    def stencils(
-        self, latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray
-    ) -> Stencils: ...
-
-
-SurfaceInput = float | Field | None  # a reading at the position itself, a field, or nothing
+# Degrees at each wanted position and time, a reading of another, a field, or nothing.
+SurfaceInput = float | np.ndarray | SstReading | Field | None
 
 
 @dataclass(frozen=True)
@@ -31,7 +24,7 @@ class Job:
     longitude: np.ndarray
     time: np.ndarray
     sst: Stencils
-    sea_level: Stencils
+    sea_level: Stencils | None
     casts: dict[int, list[tuple[Cast, int]]]
 
     @classmethod
@@ -41,11 +34,12 @@ class Job:
         longitude: np.ndarray,
         time: np.ndarray,
         sst: SurfaceInput,
-        sea_level: SurfaceInput,
+        sea_level: Field | None,
         casts: Sequence[Cast],
     ) -> "Job":
         count = len(latitude)
         nearby: dict[int, list[tuple[Cast, int]]] = {}
+        wanted_by = list(range(count)) if casts else []  # the row on whose behalf each row is run
         if casts:
             index = CastIndex(casts)
             places = list(zip(latitude.tolist(), longitude.tolist(), time, strict=True))
@@ -56,11 +50,19 @@ class Job:
                     place = cast.latitude, cast.longitude, cast.time
                     if row_at.setdefault(place, len(places)) == len(places):
                         places.append(place)
+                        wanted_by.append(row)
                     nearby.setdefault(row, []).append((cast, row_at[place]))
             if len(places) > count:
+                if reading := _as_reading(sst):  # today's SST says nothing of an old cast's day
+                    sst = reading.placed(latitude, longitude, time)[wanted_by]
                 latitude, longitude, time = (np.array(part) for part in zip(*places, strict=True))
-        fields = (_stencils(source, latitude, longitude, time) for source in (sst, sea_level))
-        return cls(count, latitude, longitude, time, next(fields), next(fields), nearby)
+        rows = latitude, longitude, time
+        height = None if sea_level is None else sea_level.stencils(*rows)
+        return cls(count, *rows, _sst_stencils(sst, *rows), height, nearby)
+
+    def wanted(self) -> "Job":
+        """Without the casts."""
+        return self._of_rows(slice(self.count), self.count, {})
 
     def part(self, first: int, stop: int) -> "Job":
         """Some of the wanted rows, as a job that stands alone."""
@@ -73,16 +75,25 @@ class Job:
             for row, near in nearby.items()
         }
         rows = np.append(np.arange(first, wanted.stop), np.array(others, int))
+        return self._of_rows(rows, len(wanted), casts)
+
+    def _of_rows(self, rows: Any, count: int, casts: dict[int, list[tuple[Cast, int]]]) -> "Job":
         place = self.latitude[rows], self.longitude[rows], self.time[rows]
-        return Job(len(wanted), *place, self.sst[rows], self.sea_level[rows], casts)
+        return Job(count, *place, self.sst[rows], self.sea_level and self.sea_level[rows], casts)
 
 
-def _stencils(
-    source: SurfaceInput, latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray
+def _as_reading(sst: SurfaceInput) -> SstReading | None:
+    if isinstance(sst, SstReading):
+        return sst
+    return None if sst is None or hasattr(sst, "stencils") else SstReading(sst)
+
+
+def _sst_stencils(
+    sst: Any, latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray
 ) -> Stencils:
-    if source is None:
+    if sst is None:
         return Stencils.missing(len(latitude))
-    if isinstance(source, int | float | np.number):
-        check_sst(float(source))
-        return Stencils.of_readings(np.full(len(latitude), source))
-    return source.stencils(latitude, longitude, time)
+    if isinstance(sst, int | float):  # the usual case, for which the general way is slow
+        check_sst(sst)
+        return Stencils.of_readings(np.full(len(latitude), sst))
+    return (_as_reading(sst) or sst).stencils(latitude, longitude, time)

@@ -7,20 +7,29 @@ import threading
 import zipfile
 import zlib
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZIP_STORED
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from sspkeras_edge.errors import InputError, check_format, no_standard_error
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference.migration import history_of_format_1
-from sspkeras_edge.inference.stencil import Arrays
+from sspkeras_edge.inference.migration import (
+    borrowed_by_format_1,
+    history_of_format_1,
+    rise_of_format_1,
+)
+from sspkeras_edge.inference.rise import SeaLevelRise
+from sspkeras_edge.inference.stencil import Arrays, Stencils, model_inputs
+from sspkeras_edge.profile import resampled
 
 FORMAT_VERSION = 2
 BUILT_IN = Path(__file__).parents[1] / "data" / "global.tflite"
 _DESCRIPTION = "sspkeras.json"
+_MOST_DESCRIPTION_BYTES = 4 << 20  # one of 2,000 levels takes 150 kB
 _LEVEL_PAIRS_AT_ONCE = 150_000  # so few stay in the processor's cache
 _starting, _started = threading.Lock(), threading.Event()
 
@@ -52,20 +61,37 @@ def with_description(graph: bytes, description: dict[str, Any]) -> bytes:
     checked |= {"graph_bytes": len(graph), "graph_crc32": zlib.crc32(graph)}
     file = io.BytesIO(graph)
     with zipfile.ZipFile(file, "a") as archive:
-        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(checked), zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(checked), ZIP_DEFLATED)
     return file.getvalue()
 
 
 def read_description(content: bytes, source: object) -> dict[str, Any]:
     """A model file's description, once the graph is known to be undamaged."""
     try:
-        description = json.loads(zipfile.ZipFile(io.BytesIO(content)).read(_DESCRIPTION))
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        # Only these are unpacked a little at a time, and so within the limit.
+        if archive.getinfo(_DESCRIPTION).compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise zipfile.BadZipFile
+        with archive.open(_DESCRIPTION) as file:
+            description = json.loads(file.read(_MOST_DESCRIPTION_BYTES))
         version = description["format_version"]
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError):
+        check_format(version, FORMAT_VERSION, f"{source}: model")
+        whole = zlib.crc32(memoryview(content)[: description["graph_bytes"]])
+        damaged = whole != description["graph_crc32"]
+    except InputError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        TypeError,
+        ValueError,
+        EOFError,
+        RuntimeError,
+    ):
         cause = "not an sspkeras model, or cut short" if content else "the file is empty"
         raise InputError(f"{source}: {cause}") from None
-    check_format(version, FORMAT_VERSION, f"{source}: model")
-    if zlib.crc32(memoryview(content)[: description["graph_bytes"]]) != description["graph_crc32"]:
+    if damaged:
         raise InputError(f"{source}: the model is damaged (its checksum is wrong)")
     return description
 
@@ -126,6 +152,59 @@ class Model:
     def check_takes_sea_level(self) -> None:
         if not self.description["takes_sea_level"]:
             raise InputError(f"{self.path} was trained without sea level")
+
+    @cached_property
+    def sea_level_rise(self) -> SeaLevelRise:
+        stated = self.description.get("sea_level_rise")
+        return SeaLevelRise(**stated) if stated else rise_of_format_1(self.description)
+
+    def answer(
+        self,
+        latitude: np.ndarray,
+        longitude: np.ndarray,
+        time: np.ndarray,
+        sst: Stencils,
+        sea_level: Stencils | None,
+    ) -> Arrays:
+        """Every output of today's graph, whatever the file's format, with a row for each position.
+
+        Parameters
+        ----------
+        latitude, longitude, time : numpy.ndarray
+            Equally long: degrees north and east, and UTC as `datetime64`.
+        sst, sea_level : Stencils
+            As measured, in Celsius and in metres. The sea's rise is taken off here.
+        """
+        level = sea_level and self.sea_level_rise.removed_from(sea_level, time)
+        output = self.run(model_inputs(latitude, longitude, time, sst, level))
+        if "salinity" in output:
+            return output
+        lender = self._built_in
+        lent = (
+            output if lender is self else lender.answer(latitude, longitude, time, sst, sea_level)
+        )
+        borrowed = borrowed_by_format_1(output["status"], sst, lent)
+        borrowed["salinity"] = resampled(borrowed["salinity"], lender.depth, self.depth)
+        return output | borrowed
+
+    def mean_topography(self, latitude: Any, longitude: Any) -> np.ndarray:
+        """Metres to add to a sea level anomaly, to get absolute dynamic topography.
+
+        Parameters
+        ----------
+        latitude, longitude : array_like
+            Degrees north and east. They broadcast.
+        """
+        north, east = np.broadcast_arrays(latitude, longitude)
+        time = np.zeros(north.size, "datetime64[s]")
+        if "mean_topography" not in self._outputs and self._built_in is not self:
+            return self._built_in.mean_topography(north, east)
+        answer = self.answer(north.ravel(), east.ravel(), time, Stencils.missing(north.size), None)
+        return answer["mean_topography"].reshape(north.shape)
+
+    @cached_property
+    def _built_in(self) -> "Model":
+        return self if self.path == BUILT_IN else Model()
 
     def run(self, inputs: Arrays) -> Arrays:
         """The graph's outputs by name, with a row for each row of the inputs.

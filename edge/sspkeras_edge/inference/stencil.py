@@ -1,7 +1,8 @@
 """Surface values around a position: the one form in which SST and sea level reach a model."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -36,20 +37,39 @@ class Stencils:
 
     @classmethod
     def missing(cls, count: int) -> Self:
-        values = np.full((count, SIDE, SIDE), np.nan, np.float32)
+        values = np.empty((count, SIDE, SIDE), np.float32)
+        values.fill(np.nan)
         return cls(values, np.zeros(count, np.float32), np.zeros(count, np.float32))
 
     @classmethod
-    def of_readings(cls, readings: np.ndarray) -> Self:
-        """One value at each position, which a model takes as a uniform anomaly."""
+    def of_readings(cls, readings: np.ndarray, age: np.ndarray | None = None) -> Self:
+        """One value at each position, which a model takes as a uniform anomaly.
+
+        A reading from a little later counts as current, since a model refuses a negative age.
+        """
         stencils = cls.missing(len(readings))
         stencils.values[:, REACH, REACH] = readings
+        if age is not None:
+            np.maximum(age, 0, out=stencils.age)
         return stencils
 
     @property
     def usable(self) -> np.ndarray:
         """Whether each position has a value in its own cell or one that touches it."""
         return np.isfinite(self.values[:, 1:-1, 1:-1]).any(axis=(1, 2))
+
+    def at(self, latitude: np.ndarray, longitude: np.ndarray, centred_on: Any = None) -> np.ndarray:
+        """Each one's value at a position, bilinear among the cells present; NaN with none.
+
+        `centred_on` is the latitudes and longitudes for which they were cut, if not these.
+        """
+        position = graph_position(latitude, longitude)
+        corner = np.floor(position if centred_on is None else graph_position(*centred_on))
+        within = wrap_longitude(position - corner)[..., None]
+        north, east = np.maximum(1 - abs(within - 0.5 - OFFSETS), 1e-3).astype(np.float32)
+        weight = north[:, :, None] * east[:, None] * np.isfinite(self.values)
+        with np.errstate(invalid="ignore"):
+            return np.nansum(weight * self.values, (1, 2)) / weight.sum((1, 2))
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Stencils":
         return Stencils(self.values[rows], self.age[rows], self.period[rows])
@@ -66,6 +86,14 @@ class Stencils:
             f"{name}_age": self.age,
             f"{name}_period": self.period,
         }
+
+
+class Field(Protocol):
+    """SST or sea level in any form that can give stencils, such as a `SurfaceGrid`."""
+
+    def stencils(
+        self, latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray
+    ) -> Stencils: ...
 
 
 @dataclass(frozen=True)
@@ -149,13 +177,19 @@ def model_inputs(
     longitude: np.ndarray,
     time: np.ndarray,
     sst: Stencils,
-    sea_level: Stencils,
+    sea_level: Stencils | None,
 ) -> Arrays:
-    """Every input of the graph, by name."""
+    """Every input of the graph, by name. Sea level must have had its rise taken off."""
     position = graph_position(latitude, longitude)
     day = day_of_year(time).astype(np.float32)
     inputs = {"latitude": position[0], "longitude": position[1], "day_of_year": day}
-    return inputs | sst.model_inputs("sst") | sea_level.model_inputs("sea_level")
+    height = _no_sea_level(len(day)) if sea_level is None else sea_level.model_inputs("sea_level")
+    return inputs | sst.model_inputs("sst") | height
+
+
+@lru_cache(maxsize=2)  # to make these takes a twentieth of one estimate's time
+def _no_sea_level(count: int) -> Arrays:
+    return Stencils.missing(count).model_inputs("sea_level")
 
 
 def check_sst(degrees: float) -> None:

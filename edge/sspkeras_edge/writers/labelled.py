@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
+from sspkeras_edge.acoustics import ducts
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.profile import BY_LEVEL, MARK, Profile, Status, cut_at
+from sspkeras_edge.inference.extension import extended
+from sspkeras_edge.profile import MARK, Profile, Status, cut_at
 
 FORMAT_VERSION = 1
 LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
@@ -44,12 +46,36 @@ class LabelledProfile:
     def time(self) -> str:
         return f"{np.datetime_as_string(self.profile.time, 's')}Z"
 
-    @property
+    @cached_property
     def above_seabed(self) -> Profile:
-        """The profile, ending at the bottom depth if it went below it."""
-        levels = (getattr(self.profile, name) for name in BY_LEVEL)
-        depth, *cut = cut_at(self.bottom_depth or np.inf, self.profile.depth, *levels)
-        return replace(self.profile, depth=depth, **dict[str, Any](zip(BY_LEVEL, cut, strict=True)))
+        """The profile, cut at a given bottom depth if it went below. No coarse seabed cuts it."""
+        profile, bottom = self.profile, self.bottom_depth
+        if bottom is None or bottom >= profile.depth[-1]:
+            return profile
+        depth, column = cut_at(bottom, profile.depth)[0], self.water_column
+        speed = np.interp(depth, column.depth, column.sound_speed)
+        spread = np.interp(depth, column.depth, column.sound_speed_std)
+        return replace(profile, depth=depth, sound_speed=speed, sound_speed_std=spread)
+
+    @property
+    def seabed(self) -> float:
+        """Metres, for the acoustic figures: as given, or else the coarse one, or the last level."""
+        return self.bottom_depth or self.profile.seabed or float(self.profile.whole.depth[-1])
+
+    @property
+    def seabed_is_coarse(self) -> bool:
+        return self.bottom_depth is None and self.profile.seabed is not None
+
+    @cached_property
+    def water_column(self) -> Profile:
+        """The profile, whatever its step, cut or extended to `seabed`."""
+        return extended(self.profile, self.seabed)
+
+    @property
+    def ducts(self) -> tuple[float, float]:
+        """The sonic layer depth and the channel axis, above the seabed and the last level."""
+        whole = self.profile.whole
+        return ducts(*cut_at(self.seabed, whole.depth, whole.sound_speed))
 
     @property
     def heading(self) -> list[str]:
@@ -59,6 +85,7 @@ class LabelledProfile:
             title(self.model, self.simulated),
             f"{self.position} at {self.time}",
             f"Status: {Status(profile.status)}; {sst}; casts used: {profile.casts_used}",
+            f"Reasons: {str(profile.reasons) or 'none'}",
         ]
 
 

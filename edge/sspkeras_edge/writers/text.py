@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from sspkeras_edge.acoustics import OUTER_BEAM, depth_error_std, ducts
-from sspkeras_edge.profile import BY_LEVEL, BY_PROFILE, MARK, VARIABLES, Profile
+from sspkeras_edge.acoustics import OUTER_BEAM, depth_error_std
+from sspkeras_edge.profile import BY_LEVEL, BY_PROFILE, MARK, VARIABLES, Profile, Reason
 from sspkeras_edge.writers.labelled import FORMAT_VERSION, LabelledProfile
 
 BEAM_ANGLES = (0.0, 15.0, 30.0, 45.0, 55.0, 60.0, OUTER_BEAM, 70.0, 75.0)
 DECIMALS = 3
-UNITS = "Depth in m; sound speed and its standard deviation in m/s"
+UNITS = (
+    "Depth in m; sound speed and its standard deviation in m/s; in-situ temperature in Celsius; "
+    "practical salinity; coarse seabed in m"
+)
 _IN_HEADING = ("sst_age", "casts_used")  # and so not columns of one profile's CSV
 
 
@@ -44,7 +47,7 @@ def as_table(estimate: LabelledProfile) -> str:
     columns = [["depth (m)", *(f"{depth:9.10g}" for depth in plain_numbers(profile.depth))]]
     for name, values in _plain(profile, BY_LEVEL).items():
         heading = VARIABLES[name].heading
-        columns.append([heading, *(f"{value:{len(heading)}.2f}" for value in values)])
+        columns.append([heading, *(f"{value:z{len(heading)}.2f}" for value in values)])
     return "\n".join([*_summary(estimate), "", *map("  ".join, zip(*columns, strict=True))])
 
 
@@ -57,9 +60,10 @@ def csv_text(estimate: LabelledProfile) -> str:
     columns = [["depth", *(f"{depth:.10g}" for depth in plain_numbers(profile.depth))]]
     for name, value in _plain(profile, VARIABLES).items():
         if name in BY_LEVEL:
-            columns.append([name, *(f"{number:.{DECIMALS}f}" for number in value)])
+            columns.append([name, *(f"{number:z.{DECIMALS}f}" for number in value)])
         elif name not in _IN_HEADING:
-            columns.append([name] + [value] * len(profile.depth))
+            cell = str(profile.reasons) if name == "reasons" else value
+            columns.append([name] + [cell] * len(profile.depth))
     text.writelines(f"# {comment}\n" for comment in (*_summary(estimate), UNITS))
     csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
     return text.getvalue()
@@ -82,31 +86,32 @@ def _plain(profile: Profile, names: Iterable[str]) -> dict[str, Any]:
         kind, value = VARIABLES[name].kind, getattr(profile, name)
         if kind in (float, np.ndarray):
             plain[name] = plain_numbers(value)
+        elif kind is Reason:
+            plain[name] = value.words
         else:
             plain[name] = int(value) if kind is int else str(kind(value))
     return plain
 
 
 def _summary(estimate: LabelledProfile) -> list[str]:
-    profile = estimate.above_seabed
-    bottom = profile.depth[-1]
-    layer, axis = ducts(profile.depth, profile.sound_speed)
-    error = depth_error_std(estimate.profile, bottom_depth=bottom)
-    layer_text = f"{bottom:g} m or more" if layer == bottom else f"{layer:g} m"
-    axis_text = f"none above {bottom:g} m" if np.isnan(axis) else f"{axis:g} m"
+    seabed, (layer, axis) = estimate.seabed, estimate.ducts
+    lowest = min(seabed, estimate.profile.whole.depth[-1])
+    error = depth_error_std(estimate.water_column)
+    layer_text = f"{lowest:g} m or more" if layer == lowest else f"{layer:g} m"
+    axis_text = f"none above {lowest:g} m" if np.isnan(axis) else f"{axis:g} m"
+    coarse = f"Seabed: about {seabed:g} m by a coarse map; --bottom-depth gives the true depth"
     error_text = "the beam turns back" if np.isnan(error) else f"{error:.2%} of depth (1 std)"
     return [
         *estimate.heading,
+        *[coarse] * estimate.seabed_is_coarse,
         f"Sonic layer depth: {layer_text}; channel axis: {axis_text}",
-        f"Depth error at {OUTER_BEAM:g} degrees over a {bottom:g} m seabed: {error_text}",
+        f"Depth error at {OUTER_BEAM:g} degrees over a {seabed:g} m seabed: {error_text}",
     ]
 
 
 def _content(estimate: LabelledProfile) -> dict[str, Any]:
-    profile = estimate.above_seabed
-    bottom = profile.depth[-1]
-    layer, axis = ducts(profile.depth, profile.sound_speed)
-    error = depth_error_std(estimate.profile, BEAM_ANGLES, bottom_depth=bottom)
+    profile, (layer, axis) = estimate.above_seabed, estimate.ducts
+    error = depth_error_std(estimate.water_column, BEAM_ANGLES)
     return {
         **json_preamble(estimate.model, bool(estimate.simulated)),
         "time": estimate.time,
@@ -116,7 +121,8 @@ def _content(estimate: LabelledProfile) -> dict[str, Any]:
         "sonic_layer_depth": plain_numbers(layer),
         "channel_axis": plain_numbers(axis),
         "depth_error": {
-            "bottom_depth": plain_numbers(bottom),
+            "bottom_depth": plain_numbers(estimate.seabed),
+            "bottom_is_coarse": estimate.seabed_is_coarse,
             "beam_angle": list(BEAM_ANGLES),
             "std_percent": plain_numbers(100 * error, 4),
         },

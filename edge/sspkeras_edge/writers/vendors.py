@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.inference.extension import extend_to
+from sspkeras_edge.inference.extension import extended
 from sspkeras_edge.profile import MARK, Status
 from sspkeras_edge.writers.labelled import LOWEST_SEABED, LabelledProfile, title
 
@@ -83,7 +83,7 @@ def mb_system(estimate: LabelledProfile) -> str:
     rows = _rows(estimate, estimate.bottom_depth or LOWEST_SEABED)
     header = f"## MB-SVP {time:%Y/%m/%d %H:%M:%S.%f} {longitude:z.9f} {latitude:z.9f}"
     comments = [*estimate.heading, f"Depth (m) and sound speed (m/s), to {rows.tolerance:g} m/s"]
-    if rows.depth[-1] > (last_level := estimate.profile.depth[-1]):
+    if rows.depth[-1] > (last_level := estimate.profile.whole.depth[-1]):
         comments.append(f"Below {last_level:g} m: extended by the atlas, then by pressure alone")
     return _text([header, *(f"# {comment}" for comment in comments), *rows.lines()])
 
@@ -132,11 +132,10 @@ def bellhop_checksum(content: bytes) -> str:
 
 
 def _rows(estimate: LabelledProfile, bottom: float | None = None) -> Rows:
-    """Down to `bottom`, or else to the seabed, or else to the last level."""
-    profile = estimate.profile
-    bottom = bottom or estimate.bottom_depth or float(profile.depth[-1])
-    atlas = profile.deep_depth, profile.deep_sound_speed
-    return thin(*extend_to(bottom, profile.depth, profile.sound_speed, *atlas, profile.latitude))
+    """Down to `bottom`, a given seabed, or the last level. The coarse seabed never cuts a file."""
+    whole = estimate.profile.whole
+    profile = extended(whole, bottom or estimate.bottom_depth or float(whole.depth[-1]))
+    return thin(profile.depth, profile.sound_speed)
 
 
 def _when_and_where(estimate: LabelledProfile) -> tuple[datetime, float, float]:

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from made_up_sea import salinity, speed, temperature
+from output_samples import sample_profile
 from sspkeras import sources
 from sspkeras_edge.cast_files import read_casts
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.points import read_points
-from sspkeras_edge.profile import Profile, Status
 from sspkeras_edge.reading.parsing import parse_times
 from sspkeras_edge.writers import write_profile
 
@@ -267,12 +267,7 @@ def test_survey_files_with_sections_feet_or_faults(file):
 @pytest.mark.parametrize("ending", [".asvp", ".svp", ".mbsvp", ".csv"])
 def test_our_own_estimates_are_not_taken_for_casts(file, ending):
     path = file(log(0, 1, 2, np.array([0, 50]))).with_name(f"estimate{ending}")
-    depth, unused = np.array([0, 2000.0]), np.zeros((2, 1))
-    deep = {"deep_depth": np.array([5000.0]), "deep_sound_speed": np.array([1540.0])}
-    speeds = np.array([1510, 1490.0]), np.ones(2)
-    write_profile(
-        Profile(1, 2, START, depth, *speeds, Status.OK, 0, 0, depth, unused, **deep), path
-    )
+    write_profile(sample_profile(), path)
     with pytest.raises(InputError, match="an estimate, not a measured cast"):
         read_casts(path)
     assert len(sources.read_casts(path.parent)) == 1

@@ -194,7 +194,7 @@ def test_csv_and_json_hold_every_level(written, step):
     table = list(csv.DictReader(line for line in lines if not line.startswith("#")))
     content = json.loads(written(".json", profile))
     assert content == as_dict(profile)
-    for name in ("depth", "sound_speed", "sound_speed_std"):
+    for name in ("depth", "sound_speed", "sound_speed_std", "temperature", "salinity"):
         assert [float(row[name]) for row in table] == content[name]
         np.testing.assert_allclose(content[name], getattr(profile, name), atol=0.00051)
     assert {row["status"] for row in table} == {content["status"]} == {"climatology"}
@@ -207,18 +207,29 @@ def test_tables_are_cut_at_the_seabed_but_never_extended():
     shelf = as_dict(sample_profile(), bottom_depth=125)
     assert shelf["depth"][-2:] == [120, 125]
     assert shelf["channel_axis"] is None and shelf["depth_error"]["bottom_depth"] == 125
-    assert as_dict(sample_profile(), bottom_depth=5000) == as_dict(sample_profile())
+    deep = as_dict(sample_profile(), bottom_depth=5000)
+    assert deep["depth"][-1] == 2000 and deep["depth_error"]["bottom_depth"] == 5000
+
+
+def test_the_coarse_seabed_is_labelled_and_sets_the_figures_but_cuts_nothing(written):
+    shallow = sample_profile(seabed=13.0)
+    table = as_table(LabelledProfile(shallow))
+    assert "Seabed: about 13 m by a coarse map" in table and "over a 13 m seabed" in table
+    assert "channel axis: none above 13 m" in table and table.splitlines()[-1].split()[0] == "2000"
+    assert "coarse" not in as_table(LabelledProfile(shallow, 40))
+    assert all(written(ending, shallow) == written(ending) for ending in VENDORS)
 
 
 def test_the_table():
     lines = as_table(LabelledProfile(sample_profile(latitude=-0.5, longitude=359.75))).splitlines()
-    assert lines[1:5] == [
+    assert lines[1:6] == [
         "0.5000 S 0.2500 W at 2026-08-01T14:30:05Z",
         "Status: ok; SST age 1.5 days; casts used: 0",
+        "Reasons: SST field used",
         "Sonic layer depth: 50 m; channel axis: 1000 m",
         "Depth error at 65 degrees over a 2000 m seabed: 0.15% of depth (1 std)",
     ]
-    np.testing.assert_allclose(np.loadtxt(lines[7:])[:, 0], LEVELS)
+    np.testing.assert_allclose(np.loadtxt(lines[8:])[:, 0], LEVELS)
 
 
 def test_polar_water_has_no_axis_and_turns_the_outer_beams():
