@@ -11,6 +11,7 @@ import xarray as xr
 from atlas_coast import coast_maps
 from atlas_relief import read_relief
 from scipy.interpolate import PchipInterpolator
+from scipy.ndimage import convolve1d
 
 from sspkeras.history.atlas import BUILT_IN, DEPTH, QUANTITIES, speed_in_cells, water_of
 from sspkeras.history.components import Components
@@ -20,6 +21,7 @@ from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import atomic_path
 
 JOIN = 1500  # metres: where the monthly fields end
+SPIKE, JAGGED = 0.3, 3  # Celsius beyond both neighbouring levels; spikes in a jagged profile
 STEPS = {"temperature": 0.17, "salinity": 0.18}  # to which the components are rounded
 
 
@@ -43,6 +45,7 @@ def main(
     links = relief.links
     measured = np.isfinite(water).all((2, 3)) & (links.floor >= 0)
     fill(links, DEPTH, water, deep_water(read_levitus(ferret), water, links))
+    smooth_jagged(water[: DEPTH.searchsorted(JOIN, "right")])
 
     sea, speed = np.flatnonzero(links.floor >= 0), np.full(measured.shape, np.nan)
     temperature, salinity = water.mean(2)[:, sea].T
@@ -73,6 +76,18 @@ def deep_water(levitus: xr.DataArray, water: np.ndarray, links: Links) -> np.nda
         deep[:, levels == count, 0] = curve(DEPTH)
     deep[: DEPTH.searchsorted(JOIN)] = deep[DEPTH[:, None] > links.floor] = np.nan
     return deep
+
+
+def smooth_jagged(water: np.ndarray) -> None:
+    """Smooth, in place, the few profiles that zigzag.
+
+    WOA analyses each level alone, so under winter ice neighbouring levels rest on different casts.
+    """
+    for month in np.moveaxis(water, 2, 0):
+        above, own, below = month[:-2], month[1:-1], month[2:]
+        median = own.clip(np.minimum(above, below), np.maximum(above, below))
+        jagged = (abs(own - median)[..., 0] > SPIKE).sum(0) >= JAGGED
+        own[:, jagged] = convolve1d(median[:, jagged], [0.25, 0.5, 0.25], axis=0, mode="nearest")
 
 
 def write(

@@ -127,9 +127,10 @@ def _resting(above: np.ndarray, other: np.ndarray, depths: np.ndarray) -> np.nda
 
 def _liquid(water: np.ndarray, depth: float) -> np.ndarray:
     """A difference carried down from above can overshoot freezing, or fresh water."""
-    salinity = np.maximum(water[..., 1], 0)
-    freezing = gsw.t_freezing_poly(salinity, depth, 0)
-    return np.stack([np.maximum(water[..., 0], freezing), salinity], -1)
+    temperature, salinity = water[..., 0].copy(), np.maximum(water[..., 1], 0)
+    cold = temperature < 0  # the freezing point is slow to find
+    temperature[cold] = np.maximum(temperature[cold], gsw.t_freezing_poly(salinity[cold], depth, 0))
+    return np.stack([temperature, salinity], -1)
 
 
 def _lowered(water: np.ndarray, depths: np.ndarray) -> np.ndarray:
