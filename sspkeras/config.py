@@ -182,6 +182,8 @@ def load_config(path: str | Path, data: str | Path | None = None) -> Config:
         keys = yaml.load(source.read_bytes(), _StrictLoader)
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    except RecursionError:
+        raise InputError(f"{path}: not a config: it is nested too deeply") from None
     if not isinstance(keys, dict):
         cause = "is empty" if keys is None else "must hold `key: value` lines"
         raise InputError(f"{path}: the config {cause}")

@@ -1,18 +1,19 @@
 """The places and times to be estimated: a table of points, or the cells of a box."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Box, check_position
+from sspkeras_edge.geo import Box, as_rows
 from sspkeras_edge.points import Points, read_points
 from sspkeras_edge.times import DAY, Time, parse_time
 
 MOST_PROFILES = 1_000_000_000
+MOST_TIMES = 10_000_000
 ROWS_PER_BATCH = 250_000  # each surface file is read once for this many rows
 _READINGS = {"sst": "f8", "sst_time": "datetime64[s]"}
 
@@ -28,20 +29,20 @@ class Grid:
     @classmethod
     def of(
         cls,
-        box: Box,
+        box: Box | Sequence[float] | str,
         time: Time,
         until: Time | None = None,
         every: float = 1,
         resolution: float = 1,
     ) -> "Grid":
-        first = parse_time(time)
+        box, first = Box.of(box), parse_time(time)
         days = (parse_time(until) - first) / DAY if until else 0
         if days < 0:
             raise InputError(f"the last time, {until}, is before the first, {time}")
-        if not (0.01 <= resolution <= 90 and 0.01 <= every <= 1e5):
-            raise InputError(
-                "the resolution (degrees) and the interval (days) must be at least 0.01"
-            )
+        if not 0.01 <= resolution <= 90:
+            raise InputError(f"the resolution is in degrees, 0.01 to 90, and not {resolution:g}")
+        if not 0.01 <= every <= 1e5:
+            raise InputError(f"the interval is in days, 0.01 to 100,000, and not {every:g}")
 
         def centres(start: float, end: float) -> np.ndarray:
             low, high = start / resolution - 0.5 - 1e-9, end / resolution - 0.5 + 1e-9
@@ -49,7 +50,9 @@ class Grid:
             return inside.round(6) if inside.size else np.array([(start + end) / 2])
 
         west = box.west if box.west + box.width <= 360 else box.west - 360
-        seconds = (np.arange(int(days / every + 1e-9) + 1) * every * 86400).round()
+        if (steps := int(days / every + 1e-9) + 1) > MOST_TIMES:
+            raise InputError(f"the box has {steps:,} times; the limit is {MOST_TIMES:,}")
+        seconds = (np.arange(steps) * every * 86400).round()
         times = first + seconds.astype("timedelta64[s]")
         grid = cls(times, centres(box.south, box.north), centres(west, west + box.width))
         if len(grid) > MOST_PROFILES:
@@ -71,21 +74,22 @@ def as_points(table: Any) -> Points:
     if isinstance(table, Points):
         return table
     try:
-        position = (np.array(table[name], float, ndmin=1) for name in ("latitude", "longitude"))
-        time = np.array(table["time"], "datetime64[s]", ndmin=1)
-        names = getattr(getattr(table, "dtype", None), "names", table)  # a record array's, too
+        columns = table["latitude"], table["longitude"], table["time"]
+    except (KeyError, IndexError, TypeError, ValueError):
+        raise InputError("the points need time, latitude and longitude columns") from None
+    points = Points(*as_rows(*columns))
+    if not len(points):
+        raise InputError("there are no points")
+    names = getattr(getattr(table, "dtype", None), "names", table)  # a record array's, too
+    try:
         readings = {
-            name: np.array(table[name], kind) for name, kind in _READINGS.items() if name in names
+            name: np.broadcast_to(np.array(table[name], kind), len(points))
+            for name, kind in _READINGS.items()
+            if name in names
         }
-        latitude, longitude, time, *own = np.broadcast_arrays(*position, time, *readings.values())
-    except (KeyError, IndexError, TypeError, ValueError) as error:
-        raise InputError(
-            f"the points need time, latitude and longitude columns ({error})"
-        ) from None
-    if not time.size or np.isnat(time).any():
-        raise InputError("there are no points, or one has no time")
-    check_position(latitude[np.argmax(abs(latitude))], longitude[np.argmax(abs(longitude))])
-    return Points(latitude, longitude, time, **dict(zip(readings, own, strict=True)))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the points' sst or sst_time can't be read ({error})") from None
+    return replace(points, **readings)
 
 
 def batches_of(places: Points | Grid) -> Iterator[Points]:

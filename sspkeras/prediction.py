@@ -123,13 +123,13 @@ class Predictor:
         """
         return self._whole(as_points(points))
 
-    def box(self, box: Box, time: Time, **spacing: Any) -> xr.Dataset:
+    def box(self, box: Box | Sequence[float], time: Time, **spacing: Any) -> xr.Dataset:
         """`sound_speed(time, latitude, longitude, depth)` and the rest, at the cells' centres.
 
         Parameters
         ----------
-        box : Box
-            The area.
+        box : Box or sequence of float
+            The area: south, north, west and east, in degrees.
         time : str, datetime.datetime or numpy.datetime64
             The first time, UTC.
         **spacing

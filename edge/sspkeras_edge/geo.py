@@ -1,5 +1,6 @@
 """Positions and boxes, in degrees north and east."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,12 +10,46 @@ from sspkeras_edge.errors import InputError
 
 EARTH_RADIUS_KM = 6371.0
 
+_PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{DEGREE SIGN}": ""})
+_DEGREES = re.compile(
+    r"(?P<before>[NSEW]?) *(?P<sign>[-+]?)(?P<number>(\d+(\.\d*)?|\.\d+)(E[-+]?\d+)?)"
+    r" *(?P<after>[NSEW]?)"
+)
+
 Position = tuple[float, float]  # latitude, longitude
 
 
 def wrap_longitude(longitude: Any, west: float = -180.0) -> Any:
     """The same meridian in [west, west + 360), for a number or an array."""
     return (longitude - west) % 360 + west
+
+
+def as_position(latitude: Any, longitude: Any) -> Position:
+    """One place, from whatever a caller gave for it."""
+    try:
+        position = float(latitude), float(longitude)
+    except (TypeError, ValueError):
+        given = " ".join(f"{latitude!r:.30}, {longitude!r:.30}".split())
+        raise InputError(
+            f"give one latitude and one longitude, not {given}; "
+            "`Predictor.points` and `Estimator.estimate_many` take many"
+        ) from None
+    check_position(*position)
+    return position
+
+
+def as_rows(latitude: Any, longitude: Any, time: Any) -> list[np.ndarray]:
+    """Equally long arrays of degrees and of UTC, from any that broadcast."""
+    try:
+        given = np.array(latitude, float), np.array(longitude, float), np.array(time, "M8[s]")
+        rows = [np.ravel(column) for column in np.broadcast_arrays(*given)]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the latitudes, longitudes and times don't make rows ({error})") from None
+    if np.isnat(rows[2]).any():
+        raise InputError("a point has no time")
+    if rows[0].size:
+        check_position(*(degrees[np.argmax(abs(degrees))] for degrees in rows[:2]))
+    return rows
 
 
 def check_position(latitude: float, longitude: float) -> None:
@@ -25,7 +60,7 @@ def check_position(latitude: float, longitude: float) -> None:
 
 
 def parse_position(text: str) -> Position:
-    latitude, longitude = parse_numbers(text, "LAT,LON", "-35.5,12.25")
+    latitude, longitude = _parse_degrees(text, "LAT,LON", ("NS", "EW"), "-35.5,12.25")
     check_position(latitude, longitude)
     return latitude, longitude
 
@@ -72,7 +107,20 @@ class Box:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        return cls(*parse_numbers(text, "S,N,W,E", "5,46,150,171"))
+        return cls(*_parse_degrees(text, "S,N,W,E", ("NS", "NS", "EW", "EW"), "5,46,150,171"))
+
+    @classmethod
+    def of(cls, box: Any) -> Self:
+        """From a box, its text, or its four edges."""
+        if isinstance(box, cls):
+            return box
+        if isinstance(box, str):
+            return cls.parse(box)
+        try:
+            south, north, west, east = map(float, box)
+        except (TypeError, ValueError):
+            raise InputError(f"a box is south, north, west, east, not {box!r:.60}") from None
+        return cls(south, north, west, east)
 
     @property
     def width(self) -> float:
@@ -105,5 +153,24 @@ def parse_numbers(text: str, form: str, example: str) -> list[float]:
     except ValueError:
         numbers = []
     if len(numbers) != form.count(",") + 1:
-        raise InputError(f"{text!r} is not {form} in decimal degrees, such as {example}")
+        raise InputError(f"{text!r} is not {form}, such as {example}")
     return numbers
+
+
+def _parse_degrees(text: str, form: str, hemispheres: tuple[str, ...], example: str) -> list[float]:
+    """Signed, or with a hemisphere's letter before or after: 70.65W is -70.65."""
+    refusal = InputError(f"{text!r} is not {form} in decimal degrees, such as {example}")
+    parts = [_DEGREES.fullmatch(part.strip()) for part in text.upper().translate(_PLAIN).split(",")]
+    if len(parts) != len(hemispheres):
+        raise refusal
+    degrees = []
+    for part, allowed in zip(parts, hemispheres, strict=True):
+        if not part:
+            raise refusal
+        letter = part["before"] + part["after"]
+        if letter and (letter not in list(allowed) or part["sign"]):
+            advice = f"takes {allowed[0]}, {allowed[1]} or a sign"
+            raise InputError(f"{text!r} is not {form}: in that place, {part['number']} {advice}")
+        south_or_west = letter == allowed[1] or part["sign"] == "-"
+        degrees.append(float(part["number"]) * (-1 if south_or_west else 1))
+    return degrees

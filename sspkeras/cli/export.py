@@ -25,6 +25,7 @@ from sspkeras.export.choices import METHODS, PRECISIONS
 )
 @click.option("--serving", is_flag=True, help="Add a SavedModel version to the folder --out.")
 @click.option("--out", required=True, metavar="FILE.tflite[.gz]", help="Where to write it.")
+@click.option("--overwrite", is_flag=True, help="Replace a file that is not an earlier export.")
 def command(out: str, model: str | None, box: str | None, serving: bool, **recipe: Any) -> None:
     """Write a model for a vehicle, a microcontroller or TensorFlow Serving, and verify it."""
     from sspkeras.export.api import export_model, export_saved_model

@@ -35,7 +35,7 @@ def evaluate(
     model: str | Path | None = None,
     *,
     profiles: Files,
-    sst: Files,
+    sst: Files | None = None,
     sea_level: Files | None = None,
     history: Files | None = None,
     box: Box | None = None,
@@ -56,9 +56,9 @@ def evaluate(
         A `.tflite` file or a run's folder. By default, the built-in global model.
     profiles : files or xarray object
         The measured casts, or a grid: a file, folder or glob.
-    sst, sea_level : files or xarray object
-        Sea-surface temperature, as fields or a CSV of stations, and, if wanted, absolute dynamic
-        topography.
+    sst, sea_level : files or xarray object, optional
+        Sea-surface temperature, as fields or a CSV of stations, and absolute dynamic topography.
+        The model is scored without whichever is left out.
     history : files or xarray object, optional
         Other profiles, from which the rivals sEOF-r, SITP and MEAN are fitted.
     box : Box, optional
@@ -85,6 +85,7 @@ def evaluate(
     True
     """
     folder = None if out is None else ReportFolder(out, overwrite)
+    box = None if box is None else Box.of(box)
     for place in locations:
         check_position(*place)
     loaded, atlas = Model(model), built_in_atlas()
@@ -93,12 +94,13 @@ def evaluate(
     scored = ScoredModel(loaded.run, loaded.history, loaded.depth, loaded.deep_depth)
     sources = profile_sources(profiles)
     fields = (
-        open_surface(sst, "sst"),
+        None if sst is None else open_surface(sst, "sst"),
         None if sea_level is None else open_surface(sea_level, "sea_level"),
     )
     defaults: Record = {"position": position, "time": None if time is None else parse_time(time)}
     cases, rejected = _read(sources, scoring_depths(loaded.depth[-1]), *fields, box=box, **defaults)
-    _check_overlap(cases, cases.sst, fields[0], sst, "SST")
+    if fields[0] and sst is not None:
+        _check_overlap(cases, cases.sst, fields[0], sst, "SST")
     if fields[1] and sea_level is not None:
         _check_overlap(cases, cases.sea_level, fields[1], sea_level, "sea level")
 
@@ -135,21 +137,23 @@ def evaluate(
 def _read(
     files: Files,
     depth: np.ndarray,
-    sst: SurfaceArchive,
+    sst: SurfaceArchive | None,
     sea_level: SurfaceArchive | None,
     **options: Any,
 ) -> tuple[Cases, dict[str, int]]:
     profiles = read_profiles(files, depth=depth, **options)
     matchups = to_matchups(profiles, None, None)
     place = matchups.latitude, matchups.longitude, matchups.time
-    height = sea_level.stencils(*place) if sea_level else Stencils.missing(len(matchups))
-    return Cases(matchups, sst.stencils(*place), height), dict(profiles.attrs["rejected"])
+    fields = (
+        f.stencils(*place) if f else Stencils.missing(len(matchups)) for f in (sst, sea_level)
+    )
+    return Cases(matchups, *fields), dict(profiles.attrs["rejected"])
 
 
 def _past(
     files: Files,
     depth: np.ndarray,
-    fields: tuple[SurfaceArchive, SurfaceArchive | None],
+    fields: tuple[SurfaceArchive | None, SurfaceArchive | None],
     scored: Cases,
     box: Box | None,
 ) -> Cases:

@@ -1,6 +1,7 @@
 """Exporting as a library call. TensorFlow is imported only once the request looks sound."""
 
 import gzip
+import zlib
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sspkeras.export.choices import STEPS, Recipe
 from sspkeras.quiet import import_tensorflow
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.files import write_atomically
+from sspkeras_edge.files import file_behind, write_atomically
 from sspkeras_edge.geo import Box
 from sspkeras_edge.inference import BUILT_IN, read_description
 
@@ -35,12 +36,15 @@ def export_model(
     method: str = "plain",
     steps: int | None = None,
     microcontroller: bool = False,
+    overwrite: bool = False,
 ) -> Exported:
     """Write a run's model, or the built-in one, as a verified `.tflite` or `.tflite.gz` file.
 
     The precision is int8 unless given. For a `microcontroller` it is int8-full, the graph takes one
     row, and a C header is written too, under the name of the file with `.h` added. Each `method`
     but `plain` first retrains the network, for 1,000 `steps` unless given.
+
+    An earlier export is replaced. A run's own model, or any other file, needs `overwrite`.
     """
     out = Path(out)
     precision = precision or ("int8-full" if microcontroller else "int8")
@@ -49,6 +53,7 @@ def export_model(
     endings = (".tflite",) if microcontroller else (".tflite", ".tflite.gz")
     if not out.name.lower().endswith(endings) or out.is_dir():
         raise InputError(f"{out}: the export must be a file that ends in {' or '.join(endings)}")
+    _check_replaceable(out, overwrite)
     network, description = _load(model, box, out)
     from sspkeras.export.building import build_tflite
     from sspkeras.export.microcontroller import c_header
@@ -76,11 +81,27 @@ def export_saved_model(
     return add_version(network, description, out)
 
 
+def _check_replaceable(out: Path, overwrite: bool) -> None:
+    target = file_behind(out).resolve()
+    if target == BUILT_IN.resolve():
+        raise InputError(f"{out}: this would replace the built-in model; choose another name")
+    if overwrite or not target.exists() or not target.stat().st_size:
+        return
+    advice = "choose another name, or give --overwrite"
+    if target.name == "model.tflite" and target.with_name("model.keras").exists():
+        raise InputError(f"{out}: this would replace a run's trained model; {advice}")
+    try:
+        content = target.read_bytes()
+        read_description(gzip.decompress(content) if out.suffix.lower() == ".gz" else content, out)
+    except (InputError, gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{out} exists and is not an earlier export; {advice}") from None
+
+
 def _load(
     run: str | Path | None, box: Box | str | None, out: Path
 ) -> tuple["keras.Model", dict[str, Any]]:
     """The Keras model, cut to the box, and its description."""
-    box = Box.parse(box) if isinstance(box, str) else box
+    box = None if box is None else Box.of(box)
     if not out.parent.is_dir():
         raise InputError(f"{out}: the folder {out.parent} does not exist")
     if run is not None and not Path(run).is_dir():

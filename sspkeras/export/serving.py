@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import keras
@@ -12,7 +11,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from sspkeras.export.verification import compare, reference
 from sspkeras.fusion.layer import INPUT_SPECS, Tensors
 from sspkeras.quiet import silenced
-from sspkeras_edge.files import write_atomically
+from sspkeras_edge.files import scratch_folder, write_atomically
 from sspkeras_edge.inference import FORMAT_VERSION, Arrays
 
 NAME, SIGNATURE = "sspkeras", "serving_default"
@@ -35,8 +34,8 @@ def add_version(model: keras.Model, description: dict[str, Any], folder: Path) -
     """Write the next numbered version. It appears whole, since a server may be watching."""
     inputs, expected = reference(model)
     folder.mkdir(exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".partial") as scratch:
-        saved = Path(scratch) / "model"
+    with scratch_folder(folder, "version") as scratch:
+        saved = scratch / "model"
         _save(model, saved)
         with tf.device("CPU"):
             loaded = tf.saved_model.load(str(saved))

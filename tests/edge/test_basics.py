@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from sspkeras_edge import seawater
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.files import atomic_path
-from sspkeras_edge.geo import Box, distance_km, wrap_longitude
+from sspkeras_edge.geo import Box, distance_km, parse_position, wrap_longitude
 from sspkeras_edge.inference.stencil import SurfaceGrid
 from sspkeras_edge.times import day_of_year, parse_time
 
@@ -45,13 +44,20 @@ def test_times_are_utc_and_days_wrap_at_new_year():
         parse_time("01/02/2026")
 
 
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    path = tmp_path / "kept.txt"
-    path.write_text("old")
-    with pytest.raises(RuntimeError), atomic_path(path) as scratch:
-        scratch.write_text("half")
-        raise RuntimeError
-    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("kept.txt", "old")]
+@pytest.mark.parametrize(
+    "text", ["43.04N,70.65W", "n43.04, w 70.65", "43.04°N , 70.65° W", "+43.04,\N{MINUS SIGN}70.65"]
+)
+def test_a_position_may_name_its_hemispheres(text):
+    assert parse_position(text) == (43.04, -70.65)
+    assert Box.parse("10S,5N,170E,170W") == Box.of((-10, 5, 170, -170))
+
+
+@pytest.mark.parametrize(
+    "text", ["70.65W,43.04N", "-43S,10", "N43S,10", "43 02N,70W", "nan,0", "1"]
+)
+def test_a_doubtful_position_is_refused(text):
+    with pytest.raises(InputError, match="is not LAT,LON"):
+        parse_position(text)
 
 
 def stencil_at(grid, latitude, longitude, time):

@@ -1,6 +1,10 @@
 """What both programs share: the command group, and the options and notices of an estimate."""
 
-from collections.abc import Callable
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -36,7 +40,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _tidy_when_terminated():
+                return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:
@@ -44,6 +49,21 @@ class Commands(click.Group):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from None
+
+
+@contextmanager
+def _tidy_when_terminated() -> Iterator[None]:
+    """By default these signals end Python at once, which leaves half-written files behind."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    known = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    ours = [n for n in known if in_main_thread and signal.getsignal(n) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def profile_options(command: Callable[..., None]) -> Callable[..., None]:

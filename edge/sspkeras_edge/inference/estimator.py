@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import check_position, wrap_longitude
+from sspkeras_edge.geo import as_position, as_rows, wrap_longitude
 from sspkeras_edge.inference.assimilation import Innovation, Update, assimilate, event
 from sspkeras_edge.inference.job import Job, SurfaceInput
 from sspkeras_edge.inference.model import Model
@@ -90,7 +90,7 @@ class Estimator:
         >>> profile.casts_used, round(profile.speed_at(50))
         (1, 1533)
         """
-        check_position(latitude, longitude)
+        latitude, longitude = as_position(latitude, longitude)
         longitude = longitude if abs(longitude) <= 180 else wrap_longitude(longitude)
         place = np.array([latitude], float), np.array([longitude], float)
         job = Job.of(*place, np.array([parse_time(time)]), sst, sea_level, casts)
@@ -131,7 +131,7 @@ class Estimator:
         >>> [str(found.profile(row).status) for row in (0, 1)]  # the second is in the Sahara
         ['ok', 'unavailable']
         """
-        return self.run(Job.of(latitude, longitude, time, sst, sea_level, casts), step)
+        return self.run(Job.of(*as_rows(latitude, longitude, time), sst, sea_level, casts), step)
 
     def depths(self, step: float | None) -> np.ndarray:
         return self._levels(step)[0].copy()

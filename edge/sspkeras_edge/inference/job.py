@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference.assimilation import MOST_CASTS, CastIndex, event
 from sspkeras_edge.inference.sst_reading import SstReading
 from sspkeras_edge.inference.stencil import Field, Stencils, check_sst
@@ -37,6 +38,8 @@ class Job:
         sea_level: Field | None,
         casts: Sequence[Cast],
     ) -> "Job":
+        if sea_level is not None and not hasattr(sea_level, "stencils"):
+            raise InputError("sea level must be a field, such as a SurfaceGrid")
         count = len(latitude)
         nearby: dict[int, list[tuple[Cast, int]]] = {}
         wanted_by = list(range(count)) if casts else []  # the row on whose behalf each row is run

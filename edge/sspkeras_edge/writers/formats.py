@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.files import atomic_path
+from sspkeras_edge.files import atomic_path, file_behind
 from sspkeras_edge.profile import MARK, Profile
 from sspkeras_edge.writers import text, vendors
 from sspkeras_edge.writers.labelled import LabelledProfile, check_bottom_depth
@@ -73,20 +73,17 @@ def check_output(
     path = Path(path)
     ending = path.suffix.lower()
     check_bottom_depth(bottom_depth)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file in it")
+    folder = file_behind(path).parent
     if ending not in formats:
         raise InputError(f"{path}: the ending picks the format; use {', '.join(formats)}")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: the folder {path.parent} does not exist")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"{path}: the folder {path.parent} is not writable")
-    if overwrite or not path.exists() or (path.is_file() and path.stat().st_size == 0):
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: the folder {folder} is not writable")
+    if overwrite or not path.exists() or path.stat().st_size == 0:
         return ending
     recognise = formats[ending].is_estimate
     if recognise is None:
         doubt = f"a {ending} file doesn't show whether it was measured"
-    elif path.is_file() and recognise(path):
+    elif recognise(path):
         return ending
     else:
         doubt = "may hold measurements or other work"

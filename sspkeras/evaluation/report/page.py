@@ -5,7 +5,6 @@ import io
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
@@ -16,7 +15,7 @@ from sspkeras.evaluation.report import figures, maps
 from sspkeras.evaluation.report.style import STYLE
 from sspkeras.evaluation.verdict import outcome, place_name
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.files import atomic_path
+from sspkeras_edge.files import atomic_path, scratch_folder
 
 METRICS, REPORT = "metrics.json", "report.html"
 DOTS_PER_INCH = 130
@@ -64,7 +63,7 @@ class ReportFolder:
     """Checked before the work starts. A new one appears whole; in an old one, other files stay."""
 
     def __init__(self, path: str | Path, overwrite: bool) -> None:
-        self.path = Path(path)
+        self.path = Path(path).resolve()
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{path} is a file; --out names a folder")
         if (self.path / "model.keras").exists():
@@ -77,9 +76,7 @@ class ReportFolder:
             _write_together(self.path, files)
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(".partial", ".", self.path.parent) as scratch:
-            folder = Path(scratch, "report")  # with the usual permissions, unlike its parent
-            folder.mkdir()
+        with scratch_folder(self.path.parent, self.path.name) as folder:
             _write_together(folder, files)
             folder.rename(self.path)
 
