@@ -38,7 +38,7 @@ def as_position(latitude: Any, longitude: Any) -> Position:
     return position
 
 
-def as_rows(latitude: Any, longitude: Any, time: Any) -> list[np.ndarray]:
+def as_rows(latitude: Any, longitude: Any, time: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Equally long arrays of degrees and of UTC, from any that broadcast."""
     try:
         given = np.array(latitude, float), np.array(longitude, float), np.array(time, "M8[s]")
@@ -49,7 +49,7 @@ def as_rows(latitude: Any, longitude: Any, time: Any) -> list[np.ndarray]:
         raise InputError("a point has no time")
     if rows[0].size:
         check_position(*(degrees[np.argmax(abs(degrees))] for degrees in rows[:2]))
-    return rows
+    return rows[0], rows[1], rows[2]
 
 
 def check_position(latitude: float, longitude: float) -> None:
