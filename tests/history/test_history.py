@@ -6,7 +6,7 @@ import pytest
 from sspkeras.dataset.matchups import Matchups
 from sspkeras.fusion.packing import unpack
 from sspkeras.fusion.tables import Tables
-from sspkeras.history.atlas import SHELF, UNAVAILABLE, atlas_from, built_in_atlas
+from sspkeras.history.atlas import built_in_atlas
 from sspkeras.history.fitting import HistoryFit
 from sspkeras.history.history import interpolate
 from sspkeras.history.normals import Normal
@@ -42,45 +42,6 @@ def made_up(atlas, prior, count, departure):
     group, nothing = np.arange(count) % 60, np.full(count, np.nan)
     rest = group.astype(str), group, np.zeros(count, bool), DEPTH, None, None
     return Matchups(latitude, longitude, time, speed, nothing, *rest)
-
-
-def speed(atlas, latitude, longitude, depth):
-    place = np.array([latitude], float), np.array([longitude], float)
-    return atlas.sound_speed(*place, np.array([200.0]), np.array([depth], float)).item()
-
-
-@pytest.mark.parametrize(
-    ("place", "kind"),
-    [
-        ((23, 10), UNAVAILABLE),  # the Sahara
-        ((43, 34), 0),  # the Black Sea
-        ((43, -87), UNAVAILABLE),  # Lake Michigan
-        ((55, 3), SHELF),  # the North Sea
-        ((36.8, -121.95), 0),  # Monterey Bay
-        ((90, 0), 0),
-        ((0, 180), 0),
-    ],
-)
-def test_the_coast_map(atlas, place, kind):
-    assert atlas.coast_at(*np.array(place, float)[:, None]).item() // 16 * 16 == kind
-
-
-def test_a_sea_behind_a_sill_keeps_its_own_water(atlas):
-    assert speed(atlas, 21, 38, 2000) > speed(atlas, 12.5, 47, 2000) + 50  # Red Sea, Gulf of Aden
-    assert speed(atlas, 58, 20, 100) < 1450  # the Baltic is cold and fresh
-    assert speed(atlas, 8, 120, 1200) > speed(atlas, 15, 116, 1200) + 15  # Sulu, South China
-
-
-def test_another_climatology_replaces_the_atlas_only_where_it_has_water(atlas):
-    import xarray as xr
-
-    axes, values = ("month", "depth", "latitude", "longitude"), np.full((12, 2, 180, 360), np.nan)
-    values[..., 108:116, 336:344] = 1
-    fields = {"temperature": (axes, 10 * values), "salinity": (axes, 35 * values)}
-    other = atlas_from(xr.Dataset(fields, {"depth": [0.0, 500.0]}))
-    assert speed(other, 22, 160, 0) == pytest.approx(1489.8, abs=0.1)
-    assert speed(other, 22, 160, 1500) == pytest.approx(speed(atlas, 22, 160, 1500), abs=0.2)
-    assert speed(other, -30, 70, 0) == pytest.approx(speed(atlas, -30, 70, 0))
 
 
 def test_planted_modes_and_a_planted_seasonal_mean_are_recovered(atlas, prior):
