@@ -195,7 +195,7 @@ class Predictor:
             return source
         from sspkeras.sources import open_surface
 
-        archive = open_surface(source, name)
+        archive = open_surface(source, name, model=self.estimator.model)
         return SimpleNamespace(stencils=partial(archive.stencils, scheduler=self.scheduler))
 
 

@@ -95,7 +95,7 @@ def evaluate(
     sources = profile_sources(profiles)
     fields = (
         None if sst is None else open_surface(sst, "sst"),
-        None if sea_level is None else open_surface(sea_level, "sea_level"),
+        None if sea_level is None else open_surface(sea_level, "sea_level", model=loaded),
     )
     defaults: Record = {"position": position, "time": None if time is None else parse_time(time)}
     cases, rejected = _read(sources, scoring_depths(loaded.depth[-1]), *fields, box=box, **defaults)

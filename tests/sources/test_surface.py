@@ -155,6 +155,46 @@ def test_words_and_bounds_settle_a_period():
     assert periods(open_surface(bounded, "sst")) == [(0, 7)]
 
 
+def stamped(hours, **attributes):
+    field = sst_field([0] * len(hours), step=1).assign_coords(time=list(hours))
+    return described(field, time="hours since 2023-01-01", **attributes)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a": (12, 36), "b": (24, 48)}, [(0, 1), (1, 2), (2, 3)]),
+        ({"part1": (12, 36), "part2": (24, 48)}, [(0, 1), (1, 2), (2, 3)]),
+        ({"d1": (0,), "d2": (9,), "d3": (33,)}, [(0, 1), (1, 2)]),
+        ({"daily": (12, 36), "fast": (48, 54)}, [(0, 1), (1, 2), (2, 2.25), (2.25, 2.5)]),
+        ({"jan": (0,), "feb": (744,), "days": (1500, 1524)}, [*MONTHS[:2], (62, 63), (63, 64)]),
+    ],
+)
+def test_each_product_in_a_folder_has_its_own_periods(tmp_path, files, expected):
+    for name, hours in files.items():
+        saved(stamped(hours), tmp_path / f"{name}.nc")
+    assert periods(open_surface(tmp_path, "sst")) == expected
+
+
+def covering(first, last):
+    return {"time_coverage_start": first, "time_coverage_end": last}
+
+
+@pytest.mark.parametrize(
+    ("field", "expected"),
+    [
+        (stamped([0], sst={"GRIB_stepType": "avgua"}), (0, 31)),
+        (stamped([0], sst={"GRIB_stepType": "instant"}), (0, 1)),
+        (stamped([372]).assign_attrs(frequency="mon"), (0, 31)),
+        (stamped([372]).assign_attrs(covering("2023-01-01T00:20", "2023-02-01T02:50")), (0, 31)),
+        (stamped([96]).assign_attrs(covering("2023-01-01", "2023-01-08T23:59:59")), (0, 8)),
+        (stamped([12]).assign_attrs(covering("2023-01-01", "2023-01-31")), (0, 1)),
+    ],
+)
+def test_a_lone_field_has_the_period_that_its_file_describes(field, expected):
+    assert periods(open_surface(field, "sst")) == [expected]
+
+
 def test_only_the_past_is_used_and_not_for_ever():
     archive = open_surface(sst_field((0, 5), step=1), "sst")
     assert [bool(at(archive, day).usable) for day in (-0.01, 0, 125.9, 126.1)] == [0, 1, 1, 0]
@@ -218,24 +258,6 @@ def test_wrong_units_are_an_error_but_land_is_not():
     assert not at(open_surface(field, "sst"), 0).usable
 
 
-def height(name, **attributes):
-    field = sst_field().rename(sst=name)
-    return described(field, **{name: {"units": "cm"} | attributes})
-
-
-def test_sea_level_is_absolute_topography_or_nothing():
-    found = at(open_surface(xr.merge([height("sla") * 2, height("adt")]), "sea_level"), 0)
-    assert found.values[0, 2, 2] == pytest.approx(sst(12.5, 180.5) / 100)
-    disguised = height("sea_level", standard_name="sea_surface_height_above_sea_level")
-    for source, variable in ((height("sla"), None), (height("sla"), "sla"), (disguised, None)):
-        with pytest.raises(InputError, match="only an anomaly of sea level"):
-            open_surface(source, "sea_level", variable=variable)
-    model = height("zos", standard_name="sea_surface_height_above_geoid")
-    with pytest.raises(InputError, match="a model's sea surface height"):
-        open_surface(model, "sea_level")
-    assert at(open_surface(model, "sea_level", variable="zos"), 0).usable
-
-
 def test_stations_give_readings_nearby_and_cell_means_elsewhere(tmp_path):
     path = tmp_path / "stations.csv"
     path.write_text(
@@ -253,11 +275,20 @@ def test_stations_give_readings_nearby_and_cell_means_elsewhere(tmp_path):
     assert not at(archive, -0.01).usable
 
 
+def test_a_reading_logged_a_little_later_is_used_and_a_cloudy_one_is_not(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        'time,latitude[unit="degrees_north"],longitude,sst[unit="K"],quality_level\n'
+        "2023-01-01T12:00:00Z,12.3,-179.2,283.15,2\n"
+        "2023-01-01T12:07:12Z,12.3,-179.2,300.15,5\n"
+    )
+    found = at(open_surface(tmp_path / "a.csv", "sst"), 0.5)
+    assert (found.values[0, 2, 2], *found.age, *found.period) == pytest.approx((27, 0.005, 0))
+
+
 @pytest.mark.parametrize(
     ("column", "value", "field", "cause"),
     [
         ("sst (C)", 300, "sst", "not between -3 and 40"),
-        ("sla", 0.1, "sea_level", "only an anomaly of sea level"),
         ("wind", 3, "sst", "no sst column"),
     ],
 )

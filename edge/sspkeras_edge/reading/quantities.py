@@ -158,7 +158,8 @@ def meaning(heading: str, known: Mapping[str, str]) -> tuple[str, str]:
     if plain(heading) in known:
         return known[plain(heading)], ""
     if bracketed := re.fullmatch(r"(.+?)[(\[](.*)[)\]]\W*", heading):
-        return known.get(plain(bracketed[1]), ""), bracketed[2]
+        unit = bracketed[2].removeprefix("unit=").strip('"')  # as THREDDS writes it
+        return known.get(plain(bracketed[1]), ""), unit
     for gap in re.finditer(r"[\W_]+(?:in\W+)?", heading):
         name, unit = plain(heading[: gap.start()]), heading[gap.end() :]
         if name in known and _is_unit(plain(unit)):

@@ -20,6 +20,15 @@ NAMED_DAY = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])[-_]?([0-3]\d)(?=\d{6}|\d\d\D|\D|$)"
 )
 _NAMED_MONTH = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])(?![-_]?\d)")
+_FILE_WORDS = (
+    *("title", "frequency", "temporal_range"),
+    *("time_coverage_resolution", "time_coverage_duration"),
+)
+_VARIABLE_WORDS = ("long_name", "cell_methods", "GRIB_stepType")
+_MONTHLY = re.compile(
+    r"monthly|months since|p0?1m|\bmon(th)?\b|mnmean"
+    r"|\bavg(ua|ad|id|as)\b|0000-01-00"  # ECMWF's monthly means, and NOAA PSL's
+)
 _MONTHS_SINCE = re.compile(r"months? since (\d+)-(\d+)(?:-(\d+))?", re.I)
 # NetCDF's marks for what was never written: those of 32-bit integers, and of wider numbers.
 _UNWRITTEN, _UNWRITTEN_FROM = -2147483647, 9e18
@@ -124,24 +133,34 @@ def time_steps(contents: Contents, variable: xr.Variable) -> Steps:
     elif axis is not None and (bounds := _bounds(contents, axis)):
         return Steps(dim, stamp, *bounds)
 
-    words = [attribute(contents.dataset, key) for key in ("title", "time_coverage_resolution")]
-    words += [attribute(variable, "long_name"), file_name]
-    words += [attribute(axis, "units")] if axis is not None else []
+    words = [attribute(contents.dataset, key) for key in _FILE_WORDS]
+    words += [*(attribute(variable, key) for key in _VARIABLE_WORDS), file_name]
+    words += [attribute(axis, key) for key in ("units", "avg_period")] if axis is not None else []
     said = " ".join(words).lower()
-    monthly = re.search(r"monthly|months since|p0?1m|\.mon\.|mnmean", said)
+    monthly = _MONTHLY.search(said)
     daily = re.search("daily|p0?1d|1 ?day", said)
     named = month and single and month_around(stamp)[0][0] == named_month[0] and not daily
     if _one_a_month(stamp) and (monthly or named or (len(stamp) > 2 and _same_place(stamp))):
         return Steps(dim, stamp, *month_around(stamp))
     if daily and len(np.unique(day_around(stamp)[0])) == len(stamp):
         return Steps(dim, stamp, *day_around(stamp))
+    first, last = _coverage(contents)
+    middle = first + (last - first) // 2
+    if len(stamp) == 1 and 2 * DAY < last - first <= 32 * DAY and abs(stamp - middle) <= DAY:
+        whole_days = day_around(np.array([first + DAY // 4, last + DAY // 4]))[0][:, None]
+        return Steps(dim, stamp, *(month_around(stamp) if last - first > 26 * DAY else whole_days))
     return Steps(dim, stamp, np.full(len(stamp), NO_TIME), np.full(len(stamp), NO_TIME))
 
 
-def _without_axis(contents: Contents, named_month: np.ndarray, single: bool) -> np.ndarray:
+def _coverage(contents: Contents) -> np.ndarray:
+    """The first and last moments that the file's attributes give, or NaT."""
     covered = [attribute(contents.dataset, f"time_coverage_{end}") for end in ("start", "end")]
     moments = pd.to_datetime(covered, format="ISO8601", utc=True, errors="coerce").tz_localize(None)
-    first, last = moments.to_numpy("datetime64[s]")
+    return moments.to_numpy("datetime64[s]")
+
+
+def _without_axis(contents: Contents, named_month: np.ndarray, single: bool) -> np.ndarray:
+    first, last = _coverage(contents)
     if single and last - first <= 31 * DAY:
         return np.array([first + (last - first) // 2])
     if single and (day := named_day(Path(contents.source).name)) is not None:
@@ -168,13 +187,18 @@ def _bounds(contents: Contents, axis: xr.Variable) -> tuple[np.ndarray, np.ndarr
     return start, np.where(end + 1 == day_around(end)[1], end + 1, end)
 
 
-def settle(stamp: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
-    """Fill in the periods that no file settled, from the spacing of all their stamps."""
+def settle(
+    stamp: np.ndarray, start: np.ndarray, end: np.ndarray, *, within_days: bool = False
+) -> None:
+    """Fill in the periods that no file settled, from the spacing of one product's stamps.
+
+    With `within_days`, each stamp holds until the next one is due, not for its whole day.
+    """
     unsettled = np.isnat(start)
     stamps, distinct = stamp[unsettled], np.unique(stamp[unsettled])
     if len(distinct) > 1 and _one_a_month(distinct) and _same_place(distinct):
         start[unsettled], end[unsettled] = month_around(stamps)
-    elif len(np.unique(day_around(distinct)[0])) < len(distinct):
+    elif len(distinct) > 1 and within_days:
         start[unsettled], end[unsettled] = stamps, stamps + np.diff(distinct).min()
     else:
         start[unsettled], end[unsettled] = day_around(stamps)

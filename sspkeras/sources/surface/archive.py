@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
 from typing import Literal
 
 import numpy as np
 import xarray as xr
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sspkeras.parallel import map_chunks
 from sspkeras.sources.inputs import (
@@ -21,25 +21,39 @@ from sspkeras.sources.inputs import (
     warn_passed_over,
 )
 from sspkeras.sources.netcdf.opening import runs
-from sspkeras.sources.netcdf.periods import settle
-from sspkeras.sources.surface.fields import TITLES
-from sspkeras.sources.surface.gridded import GriddedField, Layer
+from sspkeras.sources.surface.fields import TITLES, Kind
+from sspkeras.sources.surface.gridded import GriddedField, Layer, periods_of
+from sspkeras.sources.surface.pixels import PixelSample
 from sspkeras.sources.surface.regrid import Cells
 from sspkeras.sources.surface.stations import Stations
+from sspkeras.sources.surface.topography import MeanTopography
 from sspkeras_edge.errors import InputError, Unsuitable
-from sspkeras_edge.geo import Box
-from sspkeras_edge.inference import OLDEST_DAYS, REACH, Stencils, SurfaceGrid, graph_position
+from sspkeras_edge.geo import Box, wrap_longitude
+from sspkeras_edge.inference import (
+    OLDEST_DAYS,
+    REACH,
+    SIDE,
+    Model,
+    Stencils,
+    SurfaceGrid,
+    graph_position,
+)
 from sspkeras_edge.reading import CSV_ENDINGS
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
 
 MOST_GRID_VALUES = 500_000_000
 _CHUNK_PERIODS = 8
+_GLOBE = Cells(-90, -180, 180, 360)
 # How many periods back each pass looks. Most positions need only the first; clouds, the second.
 _PASSES = ((0, 0), (1, 7), (8, 10**9))
 
 
 def open_surface(
-    files: Files, field: Literal["sst", "sea_level"], *, variable: str | None = None
+    files: Files,
+    field: Literal["sst", "sea_level"],
+    *,
+    variable: str | None = None,
+    model: Model | None = None,
 ) -> "SurfaceArchive":
     """Find which periods an archive of SST or sea level holds. Values are read when needed.
 
@@ -48,9 +62,13 @@ def open_surface(
     files : path, glob, xarray object or a list of them
         Gridded NetCDF files, CSV files of stations, or folders of either.
     field : {"sst", "sea_level"}
-        Sea-surface temperature, given back in Celsius, or absolute dynamic topography, in metres.
+        Sea-surface temperature, given back in Celsius, or sea level, given back as absolute
+        dynamic topography in metres.
     variable : str, optional
         The field's name in the files, where its usual names and CF attributes don't find it.
+        Sea level that is named here is taken whatever its zero.
+    model : sspkeras_edge.Model, optional
+        Its mean topography is added to sea level anomalies. By default, the built-in model.
 
     Returns
     -------
@@ -69,17 +87,26 @@ def open_surface(
         raise InputError(f"the field is 'sst' or 'sea_level', not {field!r}")
     sources = expand(files, (*NETCDF_ENDINGS, *CSV_ENDINGS))
     grids: list[Source] = []
-    stations, unsuitable = [], []
+    stations, unsuitable, mean = [], [], MeanTopography(model)
+    check_zero = field == "sea_level" and not variable
     for source in sources:
         try:
             if isinstance(source, xr.Dataset) or is_netcdf(source):
                 grids.append(source)
                 continue
-            rows = Stations.read(source, field, variable)
-            if (grid := rows.as_grid(variable or field)) is None:
-                stations.append(rows)
+            rows, kind = Stations.read(source, field, variable)
+            if check_zero:
+                mean.check_zero(rows.means(_GLOBE), rows.time.max(), kind, source)
+            if (grid := rows.as_grid("sla" if kind == Kind.ANOMALY else field)) is not None:
+                grid.encoding["source"] = str(source)
+                grids.append(grid.rename({str(*grid.data_vars): variable}) if variable else grid)
+            elif kind == Kind.ANOMALY:
+                absolute = rows.values + mean.of_cells(rows.latitude, rows.longitude)
+                if np.isnan(absolute).all():
+                    raise Unsuitable(source, "only anomalies where the model has no mean sea level")
+                stations.append(replace(rows, values=absolute))
             else:
-                grids.append(grid)
+                stations.append(rows)
         except Unsuitable as problem:
             unsuitable.append(problem)
     reader = GriddedField(field, variable)
@@ -88,7 +115,10 @@ def open_surface(
     if not (layers or stations):
         raise unsuitable[0] if unsuitable else InputError(f"{label(sources[0])}: it has no times")
     warn_passed_over(unsuitable)
-    return SurfaceArchive(reader, layers, Stations.joined(stations) if stations else None)
+    for layer in {one.product: one for one in layers}.values() if check_zero else ():
+        values = reader.read([layer], _GLOBE, [None])[0]
+        mean.check_zero(values, layer.stamp, layer.product.kind, label(layer.source))
+    return SurfaceArchive(reader, layers, Stations.joined(stations) if stations else None, mean)
 
 
 @dataclass(frozen=True)
@@ -98,18 +128,22 @@ class _Periods:
     reader: GriddedField
     start: np.ndarray
     end: np.ndarray
+    anomalous: np.ndarray
     layers: Sequence[Sequence[Layer | Stations]]
 
     def __getitem__(self, part: slice) -> "_Periods":
-        return _Periods(self.reader, self.start[part], self.end[part], self.layers[part])
+        columns = self.start[part], self.end[part], self.anomalous[part], self.layers[part]
+        return _Periods(self.reader, *columns)
 
-    def grid(self, cells: Cells) -> SurfaceGrid:
+    def grid(self, cells: Cells, samples: Sequence[PixelSample] = ()) -> SurfaceGrid:
+        """The cells' means. `samples`, one for each period, take in its pixels on the way."""
         values = np.full((len(self.start), cells.height, cells.width), np.nan, np.float32)
         wanted = [(n, layer) for n, layers in enumerate(self.layers) for layer in layers]
         gridded = [(n, layer) for n, layer in wanted if isinstance(layer, Layer)]
         for _, group in groupby(gridded, lambda item: id(item[1].source)):
             periods, layers = zip(*group, strict=True)
-            for n, found in zip(periods, self.reader.read(layers, cells), strict=True):
+            sampled = [samples[n] if samples else None for n in periods]
+            for n, found in zip(periods, self.reader.read(layers, cells, sampled), strict=True):
                 np.copyto(values[n], found, where=np.isnan(values[n]))
         for n, layer in wanted:
             if isinstance(layer, Stations):
@@ -119,42 +153,66 @@ class _Periods:
 
 @dataclass(frozen=True)
 class _Chunk:
+    """Some rows of the positions, each of which wants these periods from `since` to `until`."""
+
     periods: _Periods
     rows: np.ndarray
+    since: np.ndarray
+    until: np.ndarray
     latitude: np.ndarray
     longitude: np.ndarray
     time: np.ndarray
 
-    def match(self) -> tuple[np.ndarray, Stencils]:
-        north, east = graph_position(self.latitude, self.longitude).astype(float)
-        grid = self.periods.grid(Cells.around(north, east, REACH))
-        stencils = grid.stencils(self.latitude, self.longitude, self.time)
-        found = stencils.usable
-        return self.rows[found], stencils[found]
+    def match(self) -> list[tuple[np.ndarray, Stencils, bool]]:
+        """By period, oldest first: the rows with a value, their stencils, and `anomalous`."""
+        position = graph_position(self.latitude, self.longitude)
+        start, end = self.periods.start, self.periods.end
+        wanting = [np.flatnonzero((self.since <= n) & (self.until >= n)) for n in range(len(end))]
+        samples = [PixelSample(self.latitude[some], self.longitude[some]) for some in wanting]
+        cells = Cells.around(position[0], position[1], REACH)
+        grid = self.periods.grid(cells, samples if self.periods.reader.field == "sst" else ())
+        # Views of every stencil, which are five times as quick to take as to cut one by one.
+        padded = np.pad(grid.values, ((0, 0), (0, 0), (REACH, REACH)), "wrap")
+        padded = np.pad(padded, ((0, 0), (REACH, REACH + 1), (0, 0)), constant_values=np.nan)
+        squares = sliding_window_view(padded, (SIDE, SIDE), (1, 2))
+        row, column = np.floor(position).astype(int)
+        row, column = row - cells.south, wrap_longitude(column - cells.west, 0)
+        matches = []
+        for n, (some, sample) in enumerate(zip(wanting, samples, strict=True)):
+            age, period = (self.time[some] - end[n]) / DAY, (end[n] - start[n]) / DAY
+            stencils = Stencils(squares[n, row[some], column[some]], age, np.full_like(age, period))
+            sample.adjust(stencils.values, position[:, some])
+            found = stencils.usable & (age <= OLDEST_DAYS)
+            matches.append((self.rows[some[found]], stencils[found], self.periods.anomalous[n]))
+        return matches
 
 
 class SurfaceArchive:
     """Periods from `start` up to `end`, in rising order. Values are Celsius, or metres."""
 
     def __init__(
-        self, reader: GriddedField, layers: Sequence[Layer], stations: Stations | None = None
+        self,
+        reader: GriddedField,
+        layers: Sequence[Layer],
+        stations: Stations | None,
+        mean: MeanTopography,
     ) -> None:
-        times = np.array([(one.stamp, one.start, one.end) for one in layers], "datetime64[s]")
-        stamp, start, end = times.reshape(-1, 3).T
-        settle(stamp, start, end)
-        final: dict[tuple, list[Layer | Stations]] = defaultdict(list)
-        preliminary: dict[tuple, list[Layer | Stations]] = defaultdict(list)
-        for layer, period in zip(layers, zip(start, end, strict=True), strict=True):
-            is_final = "preliminary" not in Path(label(layer.source)).name
-            (final if is_final else preliminary)[period].append(layer)
-        held = preliminary | final
+        # By start, end, and whether the values are anomalies.
+        held: dict[tuple, list[Layer | Stations]] = defaultdict(list)
+        dated = list(zip(layers, periods_of(layers), strict=True))
+        final = {(layer.product, period) for layer, period in dated if not layer.preliminary}
+        for layer, period in sorted(dated, key=lambda pair: pair[0].preliminary):
+            if not (layer.preliminary and (layer.product, period) in final):
+                held[*period, layer.product.kind == Kind.ANOMALY].append(layer)
         for day, readings in stations.by_day() if stations else ():
-            held.setdefault((day, day + DAY), []).append(readings)
+            held[day, day + DAY, False].append(readings)
         # Of periods that start together the shortest comes last, and so is the one matched.
-        periods = sorted(held, key=lambda period: (period[0], period[0] - period[1]))
-        self.start, self.end = np.array(periods).T.copy()
-        self._periods = _Periods(reader, self.start, self.end, [held[p] for p in periods])
-        self._stations = stations
+        periods = sorted(held, key=lambda key: (key[0], key[0] - key[1], not key[2]))
+        self.start, self.end, anomalous = map(np.array, zip(*periods, strict=True))
+        self._periods = _Periods(
+            reader, self.start, self.end, anomalous, [held[p] for p in periods]
+        )
+        self._stations, self._mean = stations, mean
 
     def grid(self, box: Box, first: Time | None = None, last: Time | None = None) -> SurfaceGrid:
         """Means over the cells that the box touches, for the periods matching `first` to `last`."""
@@ -163,7 +221,12 @@ class SurfaceArchive:
         periods, cells = self._periods[since : until + 1], Cells.covering(box)
         if len(periods.start) * cells.height * cells.width > MOST_GRID_VALUES:
             raise InputError(f"{len(periods.start):,} periods of the box {box} won't fit in memory")
-        return periods.grid(cells)
+        grid = periods.grid(cells)
+        if periods.anomalous.any():
+            north, east = np.ogrid[: cells.height, : cells.width]
+            mean = self._mean.of_cells(north + cells.south, east + cells.west)
+            np.add(grid.values, mean, out=grid.values, where=periods.anomalous[:, None, None])
+        return grid
 
     def stencils(
         self,
@@ -174,6 +237,9 @@ class SurfaceArchive:
         scheduler: str | None = None,
     ) -> Stencils:
         """For each position, the period that holds its time or the latest earlier one with values.
+
+        Where SST is finer than a degree, each stencil is shifted so that its bilinear value at the
+        position is the field's own value there.
 
         `scheduler` is the address of a Dask cluster whose workers see the files at the same paths.
         """
@@ -192,11 +258,19 @@ class SurfaceArchive:
             since, until = np.maximum(newest - most, oldest), newest - least
             rows = np.flatnonzero(waiting & (since <= until))
             chunks = (
-                _Chunk(self._periods[part], some, latitude[some], longitude[some], time[some])
+                _Chunk(
+                    self._periods[part],
+                    some,
+                    *(limit[some] - part.start for limit in (since, until)),
+                    *(column[some] for column in (latitude, longitude, time)),
+                )
                 for part, some in self._parts(rows, since[rows], until[rows])
             )
+            matches = map_chunks(_Chunk.match, chunks, scheduler=scheduler)
             # Chunks come oldest first, so a newer value replaces an older one.
-            for found, stencils in map_chunks(_Chunk.match, chunks, scheduler=scheduler):
+            for found, stencils, anomalous in chain.from_iterable(matches):
+                if anomalous:
+                    stencils.values[:] += self._mean.around(latitude[found], longitude[found])
                 result[found] = stencils
                 waiting[found] = False
         return result

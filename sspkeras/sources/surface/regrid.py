@@ -3,15 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import floor
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from sspkeras_edge.geo import Box, wrap_longitude
 
+_COARSE = 1.01  # degrees
 _SLIVER = 0.1  # of the best-covered cell: a subset's last row shouldn't speak for a whole cell
 _LEAST_INTERPOLATED = 0.25  # of the weight: a coarse grid shouldn't reach far across a coast
+
+
+class Band(NamedTuple):
+    """Some consecutive rows of a source grid, and which of their values count."""
+
+    values: np.ndarray
+    present: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -42,33 +50,43 @@ class Cells:
 class Regridder:
     """Finer grids are averaged by overlap, and coarser ones interpolated, over values present.
 
-    Only `rows` and `columns` of the source grid are needed.
+    Only `rows` and `columns` of the source grid are needed. They lie at `latitude` and
+    `longitude`, and usually `step` degrees apart.
     """
 
     def __init__(self, latitude: np.ndarray, longitude: np.ndarray, cells: Cells) -> None:
-        north, coarse_north = _weights(latitude, cyclic=False)
-        east, coarse_east = _weights(longitude, cyclic=True)
+        north, north_step = _weights(latitude, cyclic=False)
+        east, east_step = _weights(longitude, cyclic=True)
         north = north[np.arange(cells.height) + cells.south + 90]
         east = east[(np.arange(cells.width) + cells.west + 180) % 360]
         self.rows, self.columns = np.unique(north.indices), np.unique(east.indices)
         self._north, self._east = north[:, self.rows].tocsc(), east[:, self.columns]
-        self._least = _LEAST_INTERPOLATED if coarse_north or coarse_east else 0.0
+        self.latitude, self.longitude = latitude[self.rows], longitude[self.columns]
+        self.step = max(north_step, east_step)
+        self._least = _LEAST_INTERPOLATED if self.step > _COARSE else 0.0
         self.shape = cells.height, cells.width
+        self._parts: dict[tuple[int, int], tuple[slice, sparse.csc_array]] = {}
 
     def means(self, bands: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         """The cells, from successive bands of `rows`: their values, and which are present."""
         (total, weight), first = np.zeros((2, *self.shape), np.float32), 0
         for values, present in bands:
-            north = self._north[:, first : first + len(values)]
-            touched = slice(north.indices.min(), north.indices.max() + 1)
-            north, first = north[touched], first + len(values)
+            (touched, north), first = self._part(first, len(values)), first + len(values)
             total[touched] += (self._east @ (north @ np.where(present, values, 0)).T).T
             weight[touched] += (self._east @ (north @ present.astype(np.float32)).T).T
         return total / np.where(weight > self._least, weight, np.float32(np.nan))
 
+    def _part(self, first: int, count: int) -> tuple[slice, sparse.csc_array]:
+        """The rows of cells that a band touches, and its weights. Every period has the same."""
+        if (first, count) not in self._parts:
+            north = self._north[:, first : first + count]
+            touched = slice(north.indices.min(), north.indices.max() + 1)
+            self._parts[first, count] = touched, north[touched]
+        return self._parts[first, count]
 
-def _weights(centres: np.ndarray, *, cyclic: bool) -> tuple[sparse.csr_array, bool]:
-    """(whole-degree cell of the globe, source point) along one axis, and whether it is coarse."""
+
+def _weights(centres: np.ndarray, *, cyclic: bool) -> tuple[sparse.csr_array, float]:
+    """(whole-degree cell of the globe, source point) along one axis, and the usual step."""
     centres = np.round(wrap_longitude(centres) if cyclic else centres, 4)
     centres, source = np.unique(centres, return_index=True)
     beyond = centres[0] + 360 if cyclic else np.inf
@@ -78,12 +96,12 @@ def _weights(centres: np.ndarray, *, cyclic: bool) -> tuple[sparse.csr_array, bo
     usual = np.minimum(np.minimum(before, after), 10 if len(centres) > 1 else 0.25)
     open_before, open_after = before > 2.5 * usual, after > 2.5 * usual
     before, after = np.where(open_before, usual, before), np.where(open_after, usual, after)
-    coarse = bool(np.median(usual) > 1.01)
+    step = float(np.median(usual))
 
     reach = int(np.ceil(max(before.max(), after.max())))
     edge = np.floor(centres)[:, None] + np.arange(-reach, reach + 1)
     centre, before, after = centres[:, None], before[:, None], after[:, None]
-    if coarse:
+    if step > _COARSE:
         offset = edge + 0.5 - centre
         weight = 1 - np.abs(offset) / np.where(offset < 0, before, after)
         weight[np.where(offset < 0, open_before[:, None], open_after[:, None]) & (weight < 0.5)] = 0
@@ -94,7 +112,7 @@ def _weights(centres: np.ndarray, *, cyclic: bool) -> tuple[sparse.csr_array, bo
     cell = (wrap_longitude(edge) if cyclic else edge).astype(int) + count // 2
     used = (weight > 0) & (cell >= 0) & (cell < count)
     covered = np.bincount(cell[used], weight[used], count)
-    used[used] = covered[cell[used]] >= _SLIVER * covered.max()
+    weight[used] *= covered[cell[used]] >= _SLIVER * covered.max()  # still read, for their pixels
     points = np.broadcast_to(source[:, None], weight.shape)[used]
     matrix = (weight[used].astype(np.float32), (cell[used], points))
-    return sparse.csr_array(matrix, shape=(count, source.max() + 1)), coarse
+    return sparse.csr_array(matrix, shape=(count, source.max() + 1)), step

@@ -1,5 +1,6 @@
 """SST or sea level in CSV: readings at scattered stations, or a grid that ERDDAP wrote as rows."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,14 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.sources.netcdf.periods import day_around
-from sspkeras.sources.surface.fields import TITLES, check_possible
+from sspkeras.sources.surface.fields import ANOMALY_NAMES, TITLES, Kind, check_possible
 from sspkeras.sources.surface.regrid import Cells
+from sspkeras.sources.surface.screening import GOOD_LEVELS
 from sspkeras_edge.errors import Unsuitable
 from sspkeras_edge.geo import EARTH_RADIUS_KM, wrap_longitude
 from sspkeras_edge.inference import Stencils
 from sspkeras_edge.points import points_of
-from sspkeras_edge.reading import Table
+from sspkeras_edge.reading import Table, within
 from sspkeras_edge.times import DAY
 
 NEAR_KM = 10.0
@@ -33,24 +35,25 @@ class Stations:
     values: np.ndarray
 
     @classmethod
-    def read(cls, path: Path, field: str, variable: str | None) -> Self:
-        table = Table(path, {field: variable} if variable else None)
+    def read(cls, path: Path, field: str, variable: str | None) -> tuple[Self, Kind]:
+        table, kind = Table(path, {field: variable} if variable else None), Kind.ABSOLUTE
         column = field
         if field not in table and field == "sst" and "temperature" in table:
             if "depth" in table or "pressure" in table:
                 raise Unsuitable(path, "casts, not SST")
             column = "temperature"
-        anomalies = {"sla", "ssha"} & {heading.lower() for heading in table.headings}
-        if field == "sea_level" and anomalies and (field not in table or variable in anomalies):
-            advice = "absolute dynamic topography (adt) is needed"
-            raise Unsuitable(path, "only an anomaly of sea level", advice)
+        if field == "sea_level":
+            table, kind = _with_sea_level(table, variable)
         table.require(column)
         points, values = points_of(table), table.numbers(column)
+        for number, name in enumerate(map(_name, table.headings)) if field == "sst" else ():
+            if name in GOOD_LEVELS:
+                values = np.where(within(table.numbers(number), GOOD_LEVELS[name]), values, np.nan)
         possible = check_possible(values, field, str(path))
         if not possible.any():
             raise Unsuitable(path, f"no {TITLES[field]} values")
         values = np.where(possible, values, np.nan)
-        return cls(points.latitude, points.longitude, points.time, values)
+        return cls(points.latitude, points.longitude, points.time, values), kind
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -100,8 +103,23 @@ class Stations:
         )
         rows = np.flatnonzero(np.isfinite(gap))
         readings = Stencils.of_readings(self.values[nearest[rows]])
-        readings.age[:] = (time[rows] - self.time[nearest[rows]]) / DAY
+        # A reading stands for its whole day, as a daily field does.
+        readings.age[:] = abs(time[rows] - self.time[nearest[rows]]) / DAY
         return rows, readings
+
+
+def _name(heading: str) -> str:
+    """Without its unit."""
+    return re.split(r"[(\[]", heading)[0].strip().lower().replace(" ", "_")
+
+
+def _with_sea_level(table: Table, variable: str | None) -> tuple[Table, Kind]:
+    """The table with its sea level found, be that an anomaly."""
+    names = [variable.lower()] if variable else list(map(_name, table.headings))
+    anomaly = next((name for name in names if name in ANOMALY_NAMES), None)
+    if anomaly and (variable or "sea_level" not in table):
+        return Table(table.path, {"sea_level": anomaly}), Kind.ANOMALY
+    return table, Kind.ABSOLUTE if "adt" in names else Kind.HEIGHT
 
 
 def _in_space_and_time(latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray) -> np.ndarray:
