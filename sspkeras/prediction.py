@@ -47,7 +47,7 @@ class Predictor:
         Sea-surface temperature: a file, folder or glob, or one value in Celsius for everywhere. A
         `SstReading` gives that value a time.
     sea_level : files or xarray object, optional
-        Absolute dynamic topography.
+        Absolute dynamic topography, or its anomaly.
     casts : files or sequence of Cast, optional
         Measurements that correct the estimates near them.
     step : float, optional

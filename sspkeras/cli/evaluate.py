@@ -10,7 +10,7 @@ from sspkeras_edge.cli import cast_defaults
 @click.option("--model", metavar="M", help="A .tflite file or a run.  [default: built in]")
 @click.option("--profiles", metavar="FILES", required=True, help="Measured casts, or a grid.")
 @click.option("--sst", metavar="FILES", help="SST fields, or a CSV of stations.")
-@click.option("--sea-level", metavar="FILES", help="Absolute dynamic topography.")
+@click.option("--sea-level", metavar="FILES", help="Altimetry: adt or sla.")
 @click.option("--history", metavar="FILES", help="Other profiles, to fit sEOF-r, SITP and MEAN.")
 @click.option("--box", metavar="S,N,W,E", help="Score only the profiles in this box.")
 @click.option("--location", metavar="LAT,LON", multiple=True, help="A cell to list; repeatable.")

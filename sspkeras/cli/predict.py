@@ -19,7 +19,7 @@ from sspkeras_edge.cli import (
 @click.option("--box", metavar="S,N,W,E", help="Every cell of a box.")
 @click.option("--time", metavar="T", help="UTC, such as 2026-08-01T14:30.  [default: now]")
 @click.option("--sst", metavar="FILES|DEGREES", help="SST files, or one value in Celsius.")
-@click.option("--sea-level", metavar="FILES", help="Absolute dynamic topography.")
+@click.option("--sea-level", metavar="FILES", help="Altimetry: adt or sla.")
 @profile_options
 @click.option("--until", metavar="T", help="With --box: repeat up to this time.")
 @click.option("--every", default=1.0, show_default=True, metavar="DAYS", help="With --until.")

@@ -68,7 +68,7 @@ def pack(
     time : str, datetime.datetime or numpy.datetime64
         UTC. The latest fields begun by then are sent.
     sst, sea_level : files or xarray object
-        Sea-surface temperature and, if wanted, absolute dynamic topography: a file, folder or glob.
+        Sea-surface temperature and, if wanted, sea level (`adt` or `sla`): a file, folder or glob.
     **options
         `size` is the most bytes (50). `cells` is the square's side in one-degree cells: by default
         the largest with an SST error within 0.10 C. `key` is the bytes shared with the vehicle.

@@ -90,7 +90,8 @@ def stand_ins(values: np.ndarray, present: np.ndarray, field: str) -> set[float]
     Real water passes through them gradually. Land ends in a cliff.
     """
     rounding, cliff = _ZERO[field]
-    low, found = (values <= rounding) & present, set()
+    low = (values <= rounding) & present
+    found: set[float] = set()
     if not low.any():
         return found
     zeros = np.flatnonzero(low & (values >= -rounding))
