@@ -19,7 +19,20 @@ MODULES: dict[str, list[str] | None] = {
     "sspkeras.sources": ["open_surface", "SurfaceArchive", "read_atlas"],
     "sspkeras.outputs": ["write_point", "write_estimates", "write_box", "profile_dataset"],
     "sspkeras_edge": None,
-    "sspkeras_edge.acoustics": ["trace_ray", "depth_error", "depth_error_std"],
+    "sspkeras_edge.acoustics": [
+        "direct_path",
+        "DirectPath",
+        "NoDirectPath",
+        "absorption",
+        "francois_garrison",
+        "Survey",
+        "survey_advice",
+        "Advice",
+        "change_matters",
+        "trace_ray",
+        "depth_error",
+        "depth_error_std",
+    ],
     "sspkeras_edge.writers": ["as_dict"],
 }
 INTRODUCTION = """\

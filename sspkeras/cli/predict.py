@@ -1,6 +1,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,7 +10,11 @@ from sspkeras_edge.cli import (
     note_unused_casts,
     note_unused_reading,
     profile_options,
+    survey_options,
 )
+
+if TYPE_CHECKING:
+    from sspkeras_edge.acoustics import Survey
 
 
 @click.command()
@@ -21,6 +25,7 @@ from sspkeras_edge.cli import (
 @click.option("--sst", metavar="FILES|DEGREES", help="SST files, or one value in Celsius.")
 @click.option("--sea-level", metavar="FILES", help="Altimetry: adt or sla.")
 @profile_options
+@survey_options()
 @click.option("--until", metavar="T", help="With --box: repeat up to this time.")
 @click.option("--every", default=1.0, show_default=True, metavar="DAYS", help="With --until.")
 @click.option("--resolution", default=1.0, show_default=True, metavar="DEGREES", help="Of --box.")
@@ -38,6 +43,7 @@ def command(
     bottom_depth: float | None,
     out: str | None,
     overwrite: bool,
+    survey: "Survey | None",
     until: str | None,
     every: float,
     resolution: float,
@@ -51,13 +57,15 @@ def command(
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.geo import Box, parse_position
     from sspkeras_edge.times import now
-    from sspkeras_edge.writers import LabelledProfile, as_table
+    from sspkeras_edge.writers import LabelledProfile, advice_lines, as_table
 
     if [at, points, box].count(None) != 2:
         raise InputError("give one of --at, --points and --box")
     if time and points:
         raise InputError("--points takes its times from the file, so leave out --time")
     time = str(now()) if time is None else time
+    if survey and not at:
+        raise InputError("survey advice is for one position, so its options go with --at")
     if until and not box:
         raise InputError("--until goes with --box")
     if out:
@@ -68,13 +76,16 @@ def command(
     tally: Counter[str] = Counter()
     if at:
         profile = predictor.profile(*parse_position(at), time)
-        label = predictor.estimator.model.label
+        label = {**predictor.estimator.model.label, "survey": survey}
+        estimate = LabelledProfile(profile, bottom_depth, **label)
         tally.update({str(profile.status): 1, "casts": profile.casts_used})
         tally["sst"] = profile.sst_age is not None
         if out:
             outputs.write_point(profile, out, **writing, **label)
         else:
-            click.echo(as_table(LabelledProfile(profile, bottom_depth, **label)))
+            click.echo(as_table(estimate))
+        if survey and out:
+            click.echo("\n".join(advice_lines(estimate)), err=True)
     else:
         grid = Grid.of(Box.parse(box), time, until, every, resolution) if box else None
         chunks = _tallied(predictor.chunks(batches_of(grid or as_points(points))), tally)

@@ -10,6 +10,7 @@ import xarray as xr
 from sspkeras.outputs import netcdf
 from sspkeras.outputs.dataset import as_dataset, pieces
 from sspkeras_edge import writers
+from sspkeras_edge.acoustics import Survey
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import atomic_path
 from sspkeras_edge.profile import MARK, Profile
@@ -58,12 +59,13 @@ def write_point(
     overwrite: bool = False,
     model: str = "",
     simulated: bool = False,
+    survey: Survey | None = None,
 ) -> None:
     """Write one estimate, in any on-board format or as NetCDF (.nc) or a picture (.png).
 
     Parameters
     ----------
-    profile, path, bottom_depth, overwrite, model, simulated
+    profile, path, bottom_depth, overwrite, model, simulated, survey
         As for `sspkeras_edge.write_profile`.
 
     Examples
@@ -73,7 +75,7 @@ def write_point(
     >>> xr.load_dataset("now.nc").sound_speed.dims
     ('profile', 'depth')
     """
-    estimate = LabelledProfile(profile, bottom_depth, model, simulated)
+    estimate = LabelledProfile(profile, bottom_depth, model, simulated, survey)
     writers.write_as(FORMATS, estimate, path, overwrite)
 
 

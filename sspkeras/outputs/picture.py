@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sspkeras_edge.acoustics import SOUNDING_LIMIT, depth_error_std
+from sspkeras_edge.acoustics import ANGLES, Survey
 from sspkeras_edge.profile import Z_90
 from sspkeras_edge.writers import LabelledProfile
 
 _UPPER_OCEAN = 300.0  # m: where most of the structure and the doubt are
-_BLUE, _GREY, _SAND = "#14568c", "#555555", "#cdbb96"
+_BLUE, _GREY, _SAND, _GREEN = "#14568c", "#555555", "#cdbb96", "#2e8b57"
 
 
 def write_png(estimate: LabelledProfile, path: Path) -> None:
@@ -23,7 +23,7 @@ def write_png(estimate: LabelledProfile, path: Path) -> None:
     panels["whole"].legend(loc="best")
     if deep:
         _draw_profile(panels["upper"], estimate, _UPPER_OCEAN)
-    _draw_depth_error(panels["error"], estimate)
+    _draw_advice(panels["error"], estimate)
     title = estimate.heading[0]
     figure.suptitle("\n".join(estimate.heading), fontsize=11)
     figure.savefig(path, format="png", dpi=130, metadata={"Software": None, "Title": title})
@@ -51,16 +51,20 @@ def _draw_profile(axes: Axes, estimate: LabelledProfile, bottom: float) -> None:
     axes.grid(alpha=0.25)
 
 
-def _draw_depth_error(axes: Axes, estimate: LabelledProfile) -> None:
-    angle = np.arange(0.0, 70.1, 0.5)
-    percent = 100 * Z_90 * depth_error_std(estimate.water_column, angle)
+def _draw_advice(axes: Axes, estimate: LabelledProfile) -> None:
+    advice, survey = estimate.advice, estimate.survey or Survey()
+    percent = 100 * advice.error_bound / advice.bottom_depth
+    limit = 100 * advice.allowance / advice.bottom_depth
     seabed = f"{estimate.seabed:g} m{', coarse seabed' * estimate.seabed_is_coarse}"
-    axes.fill_between(angle, percent, color=_BLUE, alpha=0.22, lw=0, label="90% of soundings")
-    axes.plot(angle, percent, color=_BLUE)
-    axes.axhline(
-        100 * SOUNDING_LIMIT, color=_GREY, lw=1, ls="-.", label=f"{SOUNDING_LIMIT:.2%} of depth"
-    )
-    axes.set(xlim=(0, 70), xlabel="Beam angle from the vertical (degrees)")
-    axes.set(ylim=(0, None), ylabel=f"Depth error (% of {seabed})")
-    axes.legend(loc="upper center")
+    axes.fill_between(ANGLES, percent, color=_BLUE, alpha=0.22, lw=0, label="95% of soundings")
+    axes.plot(ANGLES, percent, color=_BLUE)
+    axes.axhline(limit, color=_GREY, lw=1, ls="-.", label=survey.standard)
+    if advice.usable_angle:
+        label = f"Usable to {advice.usable_angle:g} degrees"
+        axes.axvspan(0, advice.usable_angle, color=_GREEN, alpha=0.15, lw=0, label=label)
+    verdict = "A cast is needed" if advice.cast_needed else "No cast is needed"
+    axes.set_title(f"{verdict} for beams to {survey.swath:g} degrees", fontsize=10)
+    axes.set(xlim=(0, ANGLES[-1]), xlabel="Beam angle from the vertical (degrees)")
+    axes.set(ylim=(0, 2.5 * max(limit, percent[0])), ylabel=f"Depth error (% of {seabed})")
+    axes.legend(loc="upper left")
     axes.grid(alpha=0.25)

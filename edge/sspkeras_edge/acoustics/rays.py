@@ -6,6 +6,8 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 
+Faces = tuple[np.ndarray, np.ndarray]  # a value at each of a layer's two faces
+
 
 class Ray(NamedTuple):
     """One-way travel time (s) and horizontal range (m) at each level."""
@@ -51,13 +53,19 @@ def ray_cosine(sound_speed: np.ndarray, snell: np.ndarray) -> np.ndarray:
 
 
 def trace_down(depth: np.ndarray, sound_speed: np.ndarray, snell: np.ndarray) -> Ray:
-    thickness, cosine = np.diff(depth), ray_cosine(sound_speed, snell)
-    top, bottom = sound_speed[..., :-1], sound_speed[..., 1:]
-    cos_top, cos_bottom = cosine[..., :-1], cosine[..., 1:]
+    cosine = ray_cosine(sound_speed, snell)
+    speeds, cosines = ((both[..., :-1], both[..., 1:]) for both in (sound_speed, cosine))
+    steps = cross_layers(np.diff(depth), speeds, cosines, snell)
+    return Ray(*(np.insert(step.cumsum(-1), 0, 0, axis=-1) for step in steps))
+
+
+def cross_layers(thickness: np.ndarray, speeds: Faces, cosines: Faces, snell: Any) -> Ray:
+    """The time and the range that a ray spends in each layer."""
+    (top, bottom), (cos_top, cos_bottom) = speeds, cosines
     # The arc's formulas, arranged so that neither a zero gradient nor a vertical ray divides by 0.
     slowness = (1 + (top + bottom) / (bottom * cos_top + top * cos_bottom)) / top / (1 + cos_bottom)
     bend = slowness * (bottom - top)
     arc = np.divide(np.log1p(bend), bend, out=np.ones_like(bend), where=bend != 0)
-    time = thickness * slowness * arc
-    distance = thickness * snell * (top + bottom) / (cos_top + cos_bottom)
-    return Ray(*(np.insert(step.cumsum(-1), 0, 0, axis=-1) for step in (time, distance)))
+    return Ray(
+        thickness * slowness * arc, thickness * snell * (top + bottom) / (cos_top + cos_bottom)
+    )

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sspkeras_edge.acoustics.column import column_of, level_factors, level_shares, water_depth
 from sspkeras_edge.acoustics.rays import ray_cosine, snell_constant, trace_down
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.profile import Profile, cut_at
@@ -57,7 +58,11 @@ def depth_error(
 
 
 def depth_error_std(
-    profile: Profile, angle: Any = OUTER_BEAM, *, bottom_depth: float | None = None
+    profile: Profile,
+    angle: Any = OUTER_BEAM,
+    *,
+    bottom_depth: float | None = None,
+    draft: float = 0.0,
 ) -> Any:
     """The standard deviation of `depth_error` that a profile's own covariance implies, by angle.
 
@@ -70,7 +75,9 @@ def depth_error_std(
     angle : array_like
         The beams' angles, in degrees from the vertical.
     bottom_depth : float, optional
-        The flat seabed, in metres. The last level serves if that is shallower, and by default.
+        The flat seabed, in metres. By default, the profile's coarse `seabed`.
+    draft : float
+        The transducer's depth, in metres.
 
     Examples
     --------
@@ -79,20 +86,19 @@ def depth_error_std(
     >>> depth_error_std(profile, [0, 45, 65]).argsort().tolist()  # errors cancel near 45 degrees
     [1, 0, 2]
     """
-    bottom = min(profile.depth[-1], np.inf if bottom_depth is None else bottom_depth)
-    depth = np.linspace(0, bottom, 1001)
-    speed = np.interp(depth, profile.depth, profile.sound_speed)
+    bottom = water_depth(profile, bottom_depth, draft)
+    depth, speed = column_of(profile, draft, bottom)
+    weights = sounding_weights(depth, speed, angle) @ level_shares(profile, depth)
+    return np.linalg.norm(weights @ level_factors(profile), axis=-1) / bottom
+
+
+def sounding_weights(depth: np.ndarray, speed: np.ndarray, angle: Any) -> np.ndarray:
+    """Metres too deep, for each m/s by which the sonar's profile is too fast at each depth."""
     cosine = ray_cosine(speed, snell_constant(speed, angle))
     # Faster water shortens the time but flattens the ray; the two cancel at 45 degrees.
-    time_per_speed = (1 - 2 * cosine**2) / (speed**2 * cosine**3)
+    time_per_speed = (2 * cosine**2 - 1) / (speed**2 * cosine**2 * cosine)
     trapezoid = np.convolve(np.diff(depth), [0.5, 0.5])
-    levels = profile.levels
-    shares = np.array([np.interp(depth, levels, levels == level) for level in levels])
-    weights = (time_per_speed * trapezoid) @ shares.T * speed[-1] * cosine[..., -1:] / bottom
-
-    variance = np.interp(levels, profile.depth, profile.sound_speed_std) ** 2
-    independent = np.maximum(variance - (profile.factors**2).sum(1), 0)
-    return np.sqrt(((weights @ profile.factors) ** 2).sum(-1) + weights**2 @ independent)
+    return time_per_speed * trapezoid * speed[-1] * cosine[..., -1:]
 
 
 def _depth_error(

@@ -8,6 +8,7 @@ from sspkeras_edge.cli.common import (
     note_unused_reading,
     profile_options,
 )
+from sspkeras_edge.cli.surveying import survey_options
 
 __all__ = [
     "Commands",
@@ -17,6 +18,7 @@ __all__ = [
     "note_unused_casts",
     "note_unused_reading",
     "profile_options",
+    "survey_options",
 ]
 
 main = Commands(

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,10 @@ from sspkeras_edge.cli.common import (
     note_unused_reading,
     profile_options,
 )
+from sspkeras_edge.cli.surveying import survey_options
+
+if TYPE_CHECKING:
+    from sspkeras_edge.acoustics import Survey
 
 
 @click.command()
@@ -19,6 +24,7 @@ from sspkeras_edge.cli.common import (
 @click.option("--depth", type=float, metavar="METRES", help="Print only the speed at this depth.")
 @click.option("--between", metavar="TOP,BOTTOM", help="Print only the harmonic mean between these.")
 @profile_options
+@survey_options()
 def command(
     at: str,
     time: str | None,
@@ -35,6 +41,7 @@ def command(
     bottom_depth: float | None,
     out: str | None,
     overwrite: bool,
+    survey: "Survey | None",
 ) -> None:
     """Estimate the sound speed profile at one position."""
     from sspkeras_edge import writers
@@ -79,11 +86,14 @@ def command(
     if between:
         ends = parse_numbers(between, "TOP,BOTTOM", "0,150")
         speeds.append(profile.harmonic_mean(*map(afloat, ends)))
+    estimate = writers.LabelledProfile(profile, bottom_depth, survey=survey, **label)
     if out:
-        writers.write_profile(profile, out, bottom_depth=bottom_depth, overwrite=overwrite, **label)
+        writers.write_as(writers.FORMATS, estimate, out, overwrite)
         click.echo(f"{out}: {profile.status}", err=True)
     elif not speeds:
-        click.echo(writers.as_table(writers.LabelledProfile(profile, bottom_depth, **label)))
+        click.echo(writers.as_table(estimate))
+    if survey and (speeds or out):
+        click.echo("\n".join(writers.advice_lines(estimate)), err=True)
     if label["simulated"] and (speeds or out):
         click.echo("Note: this model was trained on SIMULATED data.", err=True)
     for speed in speeds:

@@ -18,6 +18,7 @@ from sspkeras_edge.inference.estimator import Estimator
 from sspkeras_edge.inference.stencil import STALE_DAYS
 from sspkeras_edge.link.ports import LONGEST_DATAGRAM
 from sspkeras_edge.profile import Profile
+from sspkeras_edge.service.acoustic_queries import acoustic_fields, survey_labels
 from sspkeras_edge.service.folder import WatchedFolder, file_version
 from sspkeras_edge.service.navigation import KnownPosition, Navigation
 from sspkeras_edge.service.profile_files import ProfileFiles
@@ -28,12 +29,11 @@ from sspkeras_edge.store.inbox import MOST_PACKETS, Inbox
 from sspkeras_edge.store.install import installed_model, model_paths
 from sspkeras_edge.store.state import exclusive, make_folder
 from sspkeras_edge.times import parse_time
-from sspkeras_edge.writers import as_dict
+from sspkeras_edge.writers import LabelledProfile, as_dict, brief_fields
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 600
-_BRIEF = ("time", "latitude", "longitude", "status", "sst_age", "simulated")
 
 
 class Onboard:
@@ -123,7 +123,11 @@ class Onboard:
         try:
             request = read_request(datagram)
             reply = {"id": request["id"]} if "id" in request else {}
-            content = _encoded(reply | self._answer(parse_query(request)))
+            answer = reply | self._answer(parse_query(request))
+            content = _encoded(answer)
+            if len(content) > LONGEST_DATAGRAM:
+                note = "temperature and salinity do not fit the datagram; give a larger step"
+                content = _encoded(answer | {"temperature": None, "salinity": None, "note": note})
             if len(content) > LONGEST_DATAGRAM:
                 raise InputError("the profile does not fit a datagram; give a larger step")
         except (InputError, OSError, OverflowError) as error:
@@ -137,20 +141,25 @@ class Onboard:
             self.check_wanted.set()
             return {"check_mailbox": "requested"}
         profile, position, now = self.estimate(query)
-        reply = as_dict(profile, **self._labels())
-        if query.depth is not None or query.between:
-            reply = {key: reply[key] for key in _BRIEF}
+        labels = self._labels() | survey_labels(query, self.settings)
+        estimate = LabelledProfile(profile, **labels)
+        brief = query.depth is not None or query.between or query.hull_speed is not None
+        reply = brief_fields(estimate) if brief else as_dict(profile, **labels)
+        reply |= acoustic_fields(estimate, query)
+        ends = () if query.is_ranging else query.between or ()
+        if max([query.depth or 0, *ends]) > profile.whole.depth[-1]:
+            profile = estimate.water_column
         if query.depth is not None:
             reply["speed_at_depth"] = round(profile.speed_at(query.depth), 3)
             std = np.interp(query.depth, profile.depth, profile.sound_speed_std)
             reply["std_at_depth"] = round(float(std), 3)
-        if query.between:
-            reply["harmonic_mean"] = round(profile.harmonic_mean(*query.between), 3)
+        if ends:
+            reply["harmonic_mean"] = round(profile.harmonic_mean(*ends), 3)
         age = None if position.age is None else round(position.age)
         return reply | {"position_age": age, "time_guessed": now.guessed}
 
     def _labels(self) -> dict[str, Any]:
-        return {"bottom_depth": self.settings.bottom_depth, **self.load_model().model.label}
+        return survey_labels(Query(), self.settings) | self.load_model().model.label
 
 
 def _encoded(reply: dict[str, Any]) -> bytes:

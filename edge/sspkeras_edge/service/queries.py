@@ -9,7 +9,18 @@ from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Position, afloat, check_position
 from sspkeras_edge.times import parse_time
 
-_KEYS = ("id", "latitude", "longitude", "time", "depth", "between", "step", "check_mailbox")
+_KEYS: tuple[str, ...] = (
+    "id",
+    "latitude",
+    "longitude",
+    "time",
+    "depth",
+    "between",
+    "step",
+    "check_mailbox",
+)
+_ACOUSTIC_KEYS = ("range", "travel_time", "frequency", "hull_speed", "bottom_depth")
+_KEYS += _ACOUSTIC_KEYS
 
 
 class Query(NamedTuple):
@@ -19,6 +30,15 @@ class Query(NamedTuple):
     between: tuple[float, float] | None = None
     step: float | None = None
     check_mailbox: bool = False
+    range: float | None = None
+    travel_time: float | None = None
+    frequency: float | None = None
+    hull_speed: float | None = None
+    bottom_depth: float | None = None
+
+    @property
+    def is_ranging(self) -> bool:
+        return self.range is not None or self.travel_time is not None
 
 
 def read_request(datagram: bytes) -> dict[str, Any]:
@@ -56,7 +76,11 @@ def parse_query(request: dict[str, Any]) -> Query:
         raise InputError("step must be at least 1 m, or the profile would not fit a datagram")
     if not isinstance(check_mailbox := request.get("check_mailbox", False), bool):
         raise InputError("check_mailbox must be true or false")
-    return Query(position, time, depth and afloat(depth), between, step, check_mailbox)
+    acoustic = {key: _number(request[key], key) for key in _ACOUSTIC_KEYS if key in request}
+    query = Query(position, time, depth and afloat(depth), between, step, check_mailbox, **acoustic)
+    if query.is_ranging and not between:
+        raise InputError("range and travel_time need between, the two depths, such as [5, 200]")
+    return query
 
 
 def _number(value: Any, key: str) -> float:

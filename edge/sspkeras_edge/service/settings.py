@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sspkeras_edge.acoustics import Survey
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,3 +28,4 @@ class Settings:
     step: float | None = None
     bottom_depth: float | None = None
     overwrite: bool = False
+    survey: "Survey | None" = None

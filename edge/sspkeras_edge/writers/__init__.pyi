@@ -9,8 +9,11 @@ from .labelled import LabelledProfile as LabelledProfile
 from .labelled import title as title
 from .text import DECIMALS as DECIMALS
 from .text import UNITS as UNITS
+from .text import advice_fields as advice_fields
+from .text import advice_lines as advice_lines
 from .text import as_dict as as_dict
 from .text import as_table as as_table
+from .text import brief_fields as brief_fields
 from .text import json_preamble as json_preamble
 from .text import plain_numbers as plain_numbers
 from .vendors import caris_header as caris_header

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from sspkeras_edge.acoustics import Survey, check_bottom_depth
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import atomic_path, file_behind
 from sspkeras_edge.profile import MARK, Profile
 from sspkeras_edge.writers import text, vendors
-from sspkeras_edge.writers.labelled import LabelledProfile, check_bottom_depth
+from sspkeras_edge.writers.labelled import LabelledProfile
 
 Recogniser = Callable[[Path], bool]
 
@@ -98,6 +99,7 @@ def write_profile(
     overwrite: bool = False,
     model: str = "",
     simulated: bool = False,
+    survey: Survey | None = None,
 ) -> None:
     """Write one estimate. The file appears whole or not at all.
 
@@ -116,6 +118,8 @@ def write_profile(
         The model's name, for the file's heading.
     simulated : bool
         Say in the file that the model was trained on simulated data.
+    survey : acoustics.Survey, optional
+        The draft and tolerance for the survey advice, which .csv and .json files hold.
 
     Examples
     --------
@@ -125,7 +129,8 @@ def write_profile(
     >>> Path("survey.svp").read_text().split()[-2]
     '4200.00'
     """
-    write_as(FORMATS, LabelledProfile(profile, bottom_depth, model, simulated), path, overwrite)
+    estimate = LabelledProfile(profile, bottom_depth, model, simulated, survey)
+    write_as(FORMATS, estimate, path, overwrite)
 
 
 def write_as(

@@ -6,14 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from sspkeras_edge.acoustics import ducts
+from sspkeras_edge.acoustics import (
+    Advice,
+    Survey,
+    check_bottom_depth,
+    ducts,
+    survey_advice,
+    water_depth,
+)
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import wrap_longitude
 from sspkeras_edge.inference.extension import extended
 from sspkeras_edge.profile import MARK, Profile, Status, cut_at
 
 FORMAT_VERSION = 1
-LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class LabelledProfile:
     bottom_depth: float | None = None
     model: str = ""
     simulated: bool = False  # the model was trained on simulated data
+    survey: Survey | None = None
 
     def __post_init__(self) -> None:
         check_bottom_depth(self.bottom_depth)
@@ -60,7 +67,11 @@ class LabelledProfile:
     @property
     def seabed(self) -> float:
         """Metres, for the acoustic figures: as given, or else the coarse one, or the last level."""
-        return self.bottom_depth or self.profile.seabed or float(self.profile.whole.depth[-1])
+        return water_depth(self.profile, self.bottom_depth, self.draft)
+
+    @property
+    def draft(self) -> float:
+        return self.survey.draft if self.survey else 0.0
 
     @property
     def seabed_is_coarse(self) -> bool:
@@ -70,6 +81,10 @@ class LabelledProfile:
     def water_column(self) -> Profile:
         """The profile, whatever its step, cut or extended to `seabed`."""
         return extended(self.profile, self.seabed)
+
+    @cached_property
+    def advice(self) -> Advice:
+        return survey_advice(self.water_column, self.survey, self.seabed)
 
     @property
     def ducts(self) -> tuple[float, float]:
@@ -98,10 +113,3 @@ def title(model: str, simulated: bool) -> str:
     if simulated:
         parts.append("trained on SIMULATED data")
     return " - ".join(parts)
-
-
-def check_bottom_depth(bottom_depth: float | None) -> None:
-    if bottom_depth is not None and not 1 <= bottom_depth <= LOWEST_SEABED:
-        raise InputError(
-            f"the bottom depth, {bottom_depth:g} m, is not between 1 and {LOWEST_SEABED:g} m"
-        )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sspkeras_edge.acoustics import OUTER_BEAM, depth_error_std
+from sspkeras_edge.acoustics import OUTER_BEAM, Survey, depth_error_std
 from sspkeras_edge.profile import BY_LEVEL, BY_PROFILE, MARK, VARIABLES, Profile, Reason
 from sspkeras_edge.writers.labelled import FORMAT_VERSION, LabelledProfile
 
@@ -22,13 +22,18 @@ _IN_HEADING = ("sst_age", "casts_used")  # and so not columns of one profile's C
 
 
 def as_dict(
-    profile: Profile, *, bottom_depth: float | None = None, model: str = "", simulated: bool = False
+    profile: Profile,
+    *,
+    bottom_depth: float | None = None,
+    model: str = "",
+    simulated: bool = False,
+    survey: Survey | None = None,
 ) -> dict[str, Any]:
     """The content of a .json file, in plain Python types, with None for what doesn't exist.
 
     Parameters
     ----------
-    profile, bottom_depth, model, simulated
+    profile, bottom_depth, model, simulated, survey
         As for `write_profile`.
 
     Examples
@@ -38,7 +43,7 @@ def as_dict(
     >>> as_dict(profile, bottom_depth=125)["depth"]
     [0.0, 50.0, 100.0, 125.0]
     """
-    return _content(LabelledProfile(profile, bottom_depth, model, simulated))
+    return _content(LabelledProfile(profile, bottom_depth, model, simulated, survey))
 
 
 def as_table(estimate: LabelledProfile) -> str:
@@ -93,10 +98,54 @@ def _plain(profile: Profile, names: Iterable[str]) -> dict[str, Any]:
     return plain
 
 
+def brief_fields(estimate: LabelledProfile) -> dict[str, Any]:
+    """Where, when and on what an estimate rests, without its profile."""
+    profile = estimate.profile
+    return {
+        "time": estimate.time,
+        "latitude": round(profile.latitude, 6),
+        "longitude": round(profile.longitude, 6),
+        **_plain(profile, ("status", "sst_age")),
+        "simulated": bool(estimate.simulated),
+    }
+
+
+def advice_lines(estimate: LabelledProfile) -> list[str]:
+    survey, advice = estimate.survey or Survey(), estimate.advice
+    usable = f"to {advice.usable_angle:g} degrees" if advice.usable_angle else "none"
+    if advice.cast_needed:
+        verdict = f"yes, for beams to {survey.swath:g} degrees"
+    else:
+        verdict = f"no, beams to {survey.swath:g} degrees are within the tolerance"
+    return [
+        f"Usable beams: {usable}, for {survey.standard} ({advice.allowance:.2f} m) at 95%",
+        f"Cast needed: {verdict}",
+    ]
+
+
+def advice_fields(estimate: LabelledProfile) -> dict[str, Any]:
+    survey, advice = estimate.survey or Survey(), estimate.advice
+    return {
+        "usable_angle": advice.usable_angle,
+        "cast_needed": advice.cast_needed,
+        "survey": vars(survey)
+        | {
+            "tolerance": survey.standard,
+            "bottom_depth": round(advice.bottom_depth, DECIMALS),
+            "allowance": round(advice.allowance, DECIMALS),
+        },
+    }
+
+
+def _depth_error(estimate: LabelledProfile, angle: Any) -> Any:
+    column, seabed = estimate.water_column, estimate.seabed
+    return depth_error_std(column, angle, bottom_depth=seabed, draft=estimate.draft)
+
+
 def _summary(estimate: LabelledProfile) -> list[str]:
     seabed, (layer, axis) = estimate.seabed, estimate.ducts
     lowest = min(seabed, estimate.profile.whole.depth[-1])
-    error = depth_error_std(estimate.water_column)
+    error = _depth_error(estimate, OUTER_BEAM)
     layer_text = f"{lowest:g} m or more" if layer == lowest else f"{layer:g} m"
     axis_text = f"none above {lowest:g} m" if np.isnan(axis) else f"{axis:g} m"
     coarse = f"Seabed: about {seabed:g} m by a coarse map; --bottom-depth gives the true depth"
@@ -106,12 +155,13 @@ def _summary(estimate: LabelledProfile) -> list[str]:
         *[coarse] * estimate.seabed_is_coarse,
         f"Sonic layer depth: {layer_text}; channel axis: {axis_text}",
         f"Depth error at {OUTER_BEAM:g} degrees over a {seabed:g} m seabed: {error_text}",
+        *advice_lines(estimate),
     ]
 
 
 def _content(estimate: LabelledProfile) -> dict[str, Any]:
     profile, (layer, axis) = estimate.above_seabed, estimate.ducts
-    error = depth_error_std(estimate.water_column, BEAM_ANGLES)
+    error = _depth_error(estimate, BEAM_ANGLES)
     return {
         **json_preamble(estimate.model, bool(estimate.simulated)),
         "time": estimate.time,
@@ -126,6 +176,7 @@ def _content(estimate: LabelledProfile) -> dict[str, Any]:
             "beam_angle": list(BEAM_ANGLES),
             "std_percent": plain_numbers(100 * error, 4),
         },
+        **advice_fields(estimate),
         "depth": plain_numbers(profile.depth),
         **_plain(profile, BY_LEVEL),
     }

@@ -1,37 +1,25 @@
-"""Real BELLHOP runs our .env files as they are written."""
+"""Real BELLHOP runs our .env files as they are written, and finds the same paths."""
 
-import json
-import os
 import subprocess
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy.optimize import brentq
 
+import bellhop
 from output_samples import LEVELS, down_to, sample_profile
-from sspkeras_edge.acoustics import trace_ray
+from sspkeras_edge.acoustics import NoDirectPath, direct_path, francois_garrison, trace_ray
 from sspkeras_edge.writers import write_profile
 
-# aubellhop needs Python 3.12, so this runs in an interpreter of its own.
-RUN = """
-import json, subprocess
-from importlib.resources import files
+pytestmark = pytest.mark.skipif(
+    not bellhop.PYTHON, reason="set SSPKERAS_BELLHOP_PYTHON to a Python 3.12 that has aubellhop"
+)
+READ = """
 from aubellhop.environment import Environment
-from aubellhop.readers import read_arrivals
-
-subprocess.run([files("aubellhop") / "bin" / "bellhop.exe", "sea"], check=True, capture_output=True)
-direct = read_arrivals("sea.arr").query("surface_bounces == 0 and bottom_bounces == 0")
-columns = ["source_depth", "receiver_depth", "receiver_range", "time_of_arrival"]
-bottom = Environment.from_file("sea.env")["bottom_depth"]
-print(json.dumps({"bottom": float(bottom), "arrivals": direct[columns].values.tolist()}))
+print(Environment.from_file("sea.env")["bottom_depth"])
 """
-
-
-@pytest.fixture
-def bellhop_python():
-    return os.environ.get("SSPKERAS_BELLHOP_PYTHON") or pytest.skip(
-        "set SSPKERAS_BELLHOP_PYTHON to a Python 3.12 that has aubellhop"
-    )
 
 
 def travel_time(depth, speed, source, receiver, distance):
@@ -55,16 +43,67 @@ def travel_time(depth, speed, source, receiver, distance):
     ],
     ids=["deep", "extended", "polar-shelf"],
 )
-def test_travel_times_agree_with_bellhop(bellhop_python, tmp_path, profile, bottom):
+def test_travel_times_agree_with_bellhop(tmp_path, profile, bottom):
     write_profile(profile, tmp_path / "sea.env", bottom_depth=bottom)
-    result = json.loads(subprocess.check_output([bellhop_python, "-c", RUN], cwd=tmp_path))
-    assert "FATAL" not in (tmp_path / "sea.prt").read_text()
-    assert result["bottom"] == pytest.approx(bottom or 2000, abs=0.005)
-
-    depth, speed = down_to(bottom or 2000, profile)  # not thinned, so thinning is tested too
-    misses = [
-        abs(travel_time(depth, speed, *path) / time - 1) for *path, time in result["arrivals"]
-    ]
+    arrivals = bellhop.direct_arrivals(tmp_path / "sea.env")
+    column = down_to(bottom or 2000, profile)  # not thinned, so thinning is tested too
+    misses = [abs(travel_time(*column, *path) / delay.real - 1) for *path, delay in arrivals]
     print(f"{len(misses)} arrivals; worst difference {max(misses):.5%}")
     assert len(misses) >= 16
-    assert max(misses) < 0.0005
+    assert max(misses) < 0.0002
+
+
+def test_aubellhop_reads_our_file(tmp_path):
+    write_profile(sample_profile(), tmp_path / "sea.env", bottom_depth=5432.1)
+    assert float(subprocess.check_output([bellhop.PYTHON, "-c", READ], cwd=tmp_path)) == 5432.1
+
+
+SUMMER_SHELF = np.interp(LEVELS, [0, 20, 60, 2000], [1518, 1517, 1472, 1530])
+
+
+@pytest.mark.parametrize(
+    ("profile", "bottom", "depths", "ranges"),
+    [
+        (sample_profile(), 5000, [15, 850, 4900], [5000, 9000]),
+        (sample_profile(sound_speed=SUMMER_SHELF), 150, [5, 45, 140], [150, 400, 5000]),
+    ],
+    ids=["deep", "shelf"],
+)
+def test_ranges_agree_with_bellhop(tmp_path, profile, bottom, depths, ranges):
+    """Steep rays, rays that turn above or below, and shadows."""
+    text = bellhop.environment(down_to(bottom, profile), depths, depths, ranges, beams=2000)
+    (tmp_path / "sea.env").write_text(text)
+    latest_first = sorted(bellhop.direct_arrivals(tmp_path / "sea.env"), key=lambda a: -a[3].real)
+    times = {tuple(map(round, path)): delay.real for *path, delay in latest_first}
+    misses, shadows = [], 0
+    for *between, distance in product(depths, depths, ranges):
+        ask = partial(direct_path, profile, between, bottom_depth=bottom)
+        if time := times.get((*between, distance)):
+            misses.append(ask(range=distance).travel_time / time - 1)
+            misses.append(ask(travel_time=time).range / distance - 1)
+        else:
+            shadows += 1
+            with pytest.raises(NoDirectPath):
+                ask(range=distance)
+    print(f"{len(misses) // 2} paths, {shadows} shadows; worst {max(map(abs, misses)):.5%}")
+    assert len(misses) >= 20 and shadows
+    assert max(map(abs, misses)) < 0.0002
+
+
+@pytest.mark.parametrize(
+    "water",
+    [(500, 4, 35, 8, 0), (12e3, 2, 34.7, 7.8, 4000), (38e3, 28, 36, 8.1, 10), (4e5, 10, 8, 8, 50)],
+)
+def test_absorption_agrees_with_bellhops(tmp_path, water):
+    """It gives the loss as the imaginary part of a ray's delay."""
+    frequency, *rest = water
+    uniform = [0, 100], [1500, 1500]
+    (tmp_path / "sea.env").write_text(
+        bellhop.environment(uniform, [50], [50], [100], beams=51, water=water)
+    )
+    delay = bellhop.direct_arrivals(tmp_path / "sea.env")[0][3]
+    per_kilometre = -delay.imag * 2 * np.pi * frequency * 20 / np.log(10) * 10
+    ours = francois_garrison(
+        frequency, **dict(zip(("temperature", "salinity", "ph", "depth"), rest, strict=True))
+    )
+    assert ours == pytest.approx(per_kilometre, rel=1e-5)

@@ -276,9 +276,9 @@ def test_the_service_from_folder_to_file_and_through_a_restart(tmp_path):
 def test_the_systemd_unit_hears_broadcasts_but_answers_only_on_loopback(tmp_path):
     unit = (ROOT / "edge/systemd/sspkeras-edge.service").read_text().replace("\\\n", "")
     _, name, *arguments = shlex.split(re.findall("^ExecStart=(.*)", unit, re.MULTILINE)[0])
-    settings = Settings(**run.command.make_context(name, arguments).params)
-    assert settings.listen.startswith("127.")
-    with Service(tmp_path / "state", "--nmea", settings.nmea.replace("10110", "0")) as service:
+    settings = run.command.make_context(name, arguments).params
+    assert settings["listen"].startswith("127.")
+    with Service(tmp_path / "state", "--nmea", settings["nmea"].replace("10110", "0")) as service:
         service.client.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
         service.client.sendto(FIX, ("127.255.255.255", service.address("NMEA")[1]))
         until(lambda: service.ask(depth=0).get("latitude") == HERE[0])

@@ -222,14 +222,16 @@ def test_the_coarse_seabed_is_labelled_and_sets_the_figures_but_cuts_nothing(wri
 
 def test_the_table():
     lines = as_table(LabelledProfile(sample_profile(latitude=-0.5, longitude=359.75))).splitlines()
-    assert lines[1:6] == [
+    assert lines[1:8] == [
         "0.5000 S 0.2500 W at 2026-08-01T14:30:05Z",
         "Status: ok; SST age 1.5 days; casts used: 0",
         "Reasons: SST field used",
         "Sonic layer depth: 50 m; channel axis: 1000 m",
         "Depth error at 65 degrees over a 2000 m seabed: 0.15% of depth (1 std)",
+        "Usable beams: to 63.5 degrees, for 0.25% of depth (5.00 m) at 95%",
+        "Cast needed: yes, for beams to 65 degrees",
     ]
-    np.testing.assert_allclose(np.loadtxt(lines[8:])[:, 0], LEVELS)
+    np.testing.assert_allclose(np.loadtxt(lines[10:])[:, 0], LEVELS)
 
 
 def test_polar_water_has_no_axis_and_turns_the_outer_beams():
