@@ -14,6 +14,7 @@ from sspkeras_edge.acoustics.rays import Ray, cross_layers
 TIME, RANGE = range(2)  # their places in a `Ray`
 _CLOSE = 1e-6  # of the mark: near enough to stop
 _LANDED = 0.01  # of the mark: a ray that stays further off lies at the edge of a shadow
+_LEAP = 2e-6  # radians: rays closer than this are those on either side of a hump
 _FAN = 16  # rays spread evenly by angle, and twice as many that turn at a level
 # Times that a path crosses the water above, between and below the two depths.
 _CROSSINGS = np.array([[2, 1, 0], [0, 1, 2], [2, 1, 2]], float)
@@ -88,7 +89,8 @@ class TurningRays:
         angles = self._fan(least_speed)
         totals = self._trace(angles)[0][kind] @ self.crossings.T
         miss = np.where(angles[:, None] <= self._angle(self.limits), totals - mark, np.nan)
-        row, family = np.nonzero(miss[:-1] * miss[1:] <= 0)
+        smooth = np.diff(angles)[:, None] > _LEAP
+        row, family = np.nonzero(smooth & (miss[:-1] * miss[1:] <= 0))
         if not len(row):
             return []
         ends = angles[row], miss[row, family], angles[row + 1], miss[row + 1, family]
@@ -125,7 +127,7 @@ class TurningRays:
     def _fan(self, least_speed: float) -> np.ndarray:
         """Range has a corner where the ray turns at a level, and leaps where it clears a hump."""
         corners = self.far[self.far > np.maximum(self.barrier, least_speed)]
-        humps = self.barrier[self.barrier > np.maximum(self.far, least_speed)]
+        humps = self.barrier[(self.barrier > self.far) & (self.barrier >= least_speed)]
         speeds = np.unique(np.concatenate([corners, humps * (1 + 1e-12)]))
         # Flat rays are the most sensitive, so the slowest speeds are kept closest together.
         chosen = np.geomspace(1, len(speeds) + 1, 2 * _FAN)[:-1].astype(int) - 1
