@@ -18,7 +18,7 @@ from sspkeras.parallel import map_chunks
 from sspkeras.places import Grid, as_points, batches_of
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference import Estimator, Job, SurfaceInput
+from sspkeras_edge.inference import CastFilter, Estimator, Job, SurfaceInput
 from sspkeras_edge.inference import SstReading as SstReading
 from sspkeras_edge.points import Points
 from sspkeras_edge.profile import Profile
@@ -50,8 +50,11 @@ class Predictor:
         Absolute dynamic topography, or its anomaly.
     casts : files or sequence of Cast, optional
         Measurements that correct the estimates near them.
+    hindsight : bool
+        Whether samples later than an estimate count too, as when a survey is reprocessed.
     step : float, optional
-        Metres between depths, 0.1 at the finest. By default, the model's own levels.
+        Metres between depths, 0.1 at the finest. By default, the model's own levels, and the
+        depths of any casts.
     scheduler : str, optional
         The address of a `dask.distributed` cluster, whose workers must have sspkeras and see the
         same files. Without it, this machine's cores share the work.
@@ -70,17 +73,18 @@ class Predictor:
         sst: float | SstReading | Files | None = None,
         sea_level: Files | None = None,
         casts: Files | Sequence[Cast] | None = None,
+        hindsight: bool = False,
         step: float | None = None,
         scheduler: str | None = None,
     ) -> None:
         self.estimator, self.step, self.scheduler = Estimator(model), step, scheduler
-        self.depth = self.estimator.depths(step)
         self.sst, self.sea_level = self._field(sst, "sst"), self._field(sea_level, "sea_level")
         if sea_level is not None:
             self.estimator.model.check_takes_sea_level()
         given: Any = () if casts is None else casts
         ready = isinstance(given, list | tuple) and all(isinstance(c, Cast) for c in given)
-        self.casts: Sequence[Cast] = given if ready else sspkeras.read_casts(given)
+        self.casts = CastFilter(given if ready else sspkeras.read_casts(given))
+        self.hindsight, self.depth = hindsight, self.estimator.depths(step, self.casts)
 
     def profile(self, latitude: float, longitude: float, time: Time) -> Profile:
         """One estimate in NumPy, as the writers and the acoustics take it.
@@ -91,6 +95,7 @@ class Predictor:
             As for `point`.
         """
         inputs = {"sst": self.sst, "sea_level": self.sea_level, "casts": self.casts}
+        inputs["hindsight"] = self.hindsight
         return self.estimator.estimate(latitude, longitude, time, **inputs, step=self.step)
 
     def point(self, latitude: float, longitude: float, time: Time) -> xr.Dataset:
@@ -159,11 +164,12 @@ class Predictor:
         >>> days = (Points(np.array([-20.3]), np.array([80.4]), day + 86400 * n) for n in range(3))
         >>> outputs.write_estimates(Predictor().chunks(days), "days.csv")
         """
-        model, size = self.estimator.model, max(_VALUES_PER_CHUNK // len(self.depth), 1)
+        model, unstepped = self.estimator.model, self.estimator.depths(None, self.casts)
+        size = max(_VALUES_PER_CHUNK // max(len(self.depth), len(unstepped)), 1)
         task = partial(_chunk, model.path.resolve(), model.description["graph_crc32"], self.step)
         for batch in batches:
             place = batch.latitude, batch.longitude, batch.time
-            job = Job.of(*place, self._sst_for(batch), self.sea_level, self.casts)
+            job = Job.of(*place, self._sst_for(batch), self.sea_level, self.casts, self.hindsight)
             parts = (job.part(first, first + size) for first in range(0, job.count, size))
             yield from map_chunks(task, parts, scheduler=self.scheduler)
 

@@ -112,7 +112,7 @@ def test_chunks_do_not_change_what_casts_do(folder, monkeypatch):
     predictor = sspkeras.Predictor(sst="sst.nc", casts="casts.csv")
     whole = predictor.points("points.csv")
     monkeypatch.setattr(prediction, "_VALUES_PER_CHUNK", 1)
-    assert whole.casts_used.values.tolist() == [1, 0, 2, 0]
+    assert whole.casts_used.values.tolist() == [2, 0, 2, 0]
     xr.testing.assert_allclose(predictor.points("points.csv"), whole, atol=0.01)
 
 

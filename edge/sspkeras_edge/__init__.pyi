@@ -1,5 +1,6 @@
 from .cast_files import read_casts as read_casts
 from .errors import InputError as InputError
+from .inference import CastFilter as CastFilter
 from .inference import Estimator as Estimator
 from .inference import Model as Model
 from .inference import SstReading as SstReading

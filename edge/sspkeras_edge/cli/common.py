@@ -18,6 +18,7 @@ _PROFILE_OPTIONS = (
     click.option("--casts", metavar="FILES", help="Measurements that correct the estimate."),
     click.option("--cast-at", metavar="LAT,LON", help="For casts that hold no position."),
     click.option("--cast-time", metavar="T", help="For casts that hold no time."),
+    click.option("--hindsight", is_flag=True, help="Use casts later than the estimate too."),
     click.option("--step", type=float, metavar="METRES", help="[default: the model's levels]"),
     click.option("--bottom-depth", type=float, metavar="METRES", help="Cut or extend to here."),
     click.option("--out", metavar="FILE", help="Its ending picks the format.  [default: a table]"),
@@ -105,7 +106,7 @@ def note_unused_reading(sst_time: str) -> None:
 
 
 def note_unused_casts() -> None:
-    from sspkeras_edge.inference.assimilation import FURTHEST_KM, OLDEST_CAST_DAYS
+    from sspkeras_edge.inference import FURTHEST_KM, OLDEST_CAST_DAYS
 
     click.echo(
         f"Note: no cast was used. One must hold plausible readings, lie within {FURTHEST_KM:g} km, "

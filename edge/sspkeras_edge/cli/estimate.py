@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -37,6 +37,7 @@ def command(
     casts: str | None,
     cast_at: str | None,
     cast_time: str | None,
+    hindsight: bool,
     step: float | None,
     bottom_depth: float | None,
     out: str | None,
@@ -72,9 +73,8 @@ def command(
         measured = read_casts(casts, **cast_defaults(cast_at, cast_time))
 
     estimator = Estimator(model)
-    profile = estimator.estimate(
-        *position, moment.time, sst=surface, sea_level=sea_level, casts=measured, step=step
-    )
+    inputs: dict[str, Any] = {"sst": surface, "sea_level": sea_level, "casts": measured}
+    profile = estimator.estimate(*position, moment.time, **inputs, hindsight=hindsight, step=step)
     profile, label = moment.qualify(profile), estimator.model.label
     if casts and not profile.casts_used:
         note_unused_casts()

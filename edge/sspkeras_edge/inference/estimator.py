@@ -1,14 +1,15 @@
 """Estimating profiles: surface fields to stencils, the model, casts, and the wanted depths."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import as_position, as_rows, wrap_longitude
-from sspkeras_edge.inference.assimilation import Innovation, Update, assimilate, event
+from sspkeras_edge.inference.assimilation.cast_filter import CastFilter
+from sspkeras_edge.inference.assimilation.correction import Corrector
 from sspkeras_edge.inference.job import Job, SurfaceInput
 from sspkeras_edge.inference.model import Model
 from sspkeras_edge.inference.sst_reading import SHIFTED_PERIOD
@@ -60,7 +61,8 @@ class Estimator:
         *,
         sst: SurfaceInput = None,
         sea_level: Field | None = None,
-        casts: Sequence[Cast] = (),
+        casts: Sequence[Cast] | CastFilter = (),
+        hindsight: bool = False,
         step: float | None = None,
     ) -> Profile:
         """One profile. On land, or outside the model's box, it raises `InputError`.
@@ -76,10 +78,13 @@ class Estimator:
             or place, or a field.
         sea_level : SurfaceGrid, optional
             Absolute dynamic topography, in metres.
-        casts : sequence of Cast
-            Measurements that correct the estimate. Those later than `time` are never used.
+        casts : sequence of Cast, or CastFilter
+            Measurements that correct the estimate. For many calls, a `CastFilter` is quicker.
+        hindsight : bool
+            Whether samples later than `time` count too. By default they never do.
         step : float, optional
-            Metres between depths, 0.1 at the finest. By default, the model's own levels.
+            Metres between depths, 0.1 at the finest. By default, the model's own levels, and
+            the depths at which casts add detail.
 
         Examples
         --------
@@ -93,8 +98,8 @@ class Estimator:
         latitude, longitude = as_position(latitude, longitude)
         longitude = longitude if abs(longitude) <= 180 else wrap_longitude(longitude)
         place = np.array([latitude], float), np.array([longitude], float)
-        job = Job.of(*place, np.array([parse_time(time)]), sst, sea_level, casts)
-        profile = self.run(job, step).profile(0)
+        job = Job.of(*place, np.array([parse_time(time)]), sst, sea_level, casts, hindsight)
+        profile = self._run(job, step, None).profile(0)
         if profile.status == Status.UNAVAILABLE:
             inside = self.model.box.contains(latitude, longitude)
             cause = "inland, or in a sea that the atlas lacks"
@@ -110,7 +115,8 @@ class Estimator:
         *,
         sst: SurfaceInput = None,
         sea_level: Field | None = None,
-        casts: Sequence[Cast] = (),
+        casts: Sequence[Cast] | CastFilter = (),
+        hindsight: bool = False,
         step: float | None = None,
     ) -> Estimates:
         """A profile for each row of three equally long arrays. One with no answer is NaN.
@@ -121,7 +127,7 @@ class Estimator:
             Degrees north and east.
         time : numpy.ndarray
             UTC, as `datetime64`.
-        sst, sea_level, casts, step
+        sst, sea_level, casts, hindsight, step
             As for `estimate`. `sst` may also be an array of each row's reading, NaN for none.
 
         Examples
@@ -131,27 +137,31 @@ class Estimator:
         >>> [str(found.profile(row).status) for row in (0, 1)]  # the second is in the Sahara
         ['ok', 'unavailable']
         """
-        return self.run(Job.of(*as_rows(latitude, longitude, time), sst, sea_level, casts), step)
+        rows = as_rows(latitude, longitude, time)
+        return self.run(Job.of(*rows, sst, sea_level, casts, hindsight), step)
 
-    def depths(self, step: float | None) -> np.ndarray:
+    def depths(self, step: float | None, casts: CastFilter | None = None) -> np.ndarray:
+        """Those of many estimates."""
+        if casts and step is None:
+            return self.corrector.depths(casts)
         return self._levels(step)[0].copy()
 
+    @cached_property
+    def corrector(self) -> Corrector:
+        return Corrector(self.model)
+
     def run(self, job: Job, step: float | None = None) -> Estimates:
-        (depth, to_depth), model = self._levels(step), self.model
-        output = model.answer(job.latitude, job.longitude, job.time, job.sst, job.sea_level)
-        updates = self._updates(job, output) if job.casts else {}
-        if job.count < len(job.time):
-            output, job = {name: x[: job.count] for name, x in output.items()}, job.wanted()
+        return self._run(job, step, self.depths(None, job.casts))
+
+    def _run(self, job: Job, step: float | None, unstepped: np.ndarray | None) -> Estimates:
+        depth, to_depth = self._levels(step)
+        output = self.model.answer(job.latitude, job.longitude, job.time, job.sst, job.sea_level)
         found = self._without_casts(job, output)
-        for row, update in updates.items():
-            found.sound_speed[row] += update.change
-            found.sound_speed_std[row], found.factors[row] = update.spread, update.factors
-            found.casts_used[row] = len(update.innovations)
-            found.reasons[row] |= Reason.CASTS_USED
-        if to_depth is not None:
+        if job.casts:
+            stepped = None if step is None else depth
+            self.corrector.correct(found, job.casts, job.hindsight, unstepped, stepped)
+        elif to_depth is not None:
             found.put_on(depth.copy(), to_depth)
-            for row, update in updates.items():
-                update.add_fine_structure(model.depth, depth, found.sound_speed[row])
         return found
 
     def _without_casts(self, job: Job, output: Arrays) -> Estimates:
@@ -180,23 +190,6 @@ class Estimator:
             salinity_depth=levels.copy(),
             expected_salinity=output["salinity"],
         )
-
-    def _updates(self, job: Job, output: Arrays) -> dict[int, Update]:
-        speed, spread = output["sound_speed"], output["sound_speed_std"]
-        innovations: dict[int, Innovation | None] = {}
-        updates = {}
-        for row, near in job.casts.items():
-            for cast, at in near:
-                if id(cast) not in innovations:
-                    innovations[id(cast)] = Innovation.of(
-                        cast, self.model.depth, speed[at], spread[at]
-                    )
-            usable = [found for cast, _ in near if (found := innovations[id(cast)])]
-            if usable and output["status"][row] != Status.UNAVAILABLE:
-                place = event(job.latitude[row], job.longitude[row], job.time[row])
-                factors = output["covariance_factors"][row]
-                updates[row] = assimilate(place, spread[row], factors, usable)
-        return updates
 
     def _levels_for(self, step: float | None) -> tuple[np.ndarray, np.ndarray | None]:
         levels = self.model.depth

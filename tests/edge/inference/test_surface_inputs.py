@@ -96,4 +96,5 @@ def test_todays_reading_is_not_applied_to_an_old_cast(estimator):
     cast = Cast(*HERE, usual.time, usual.depth[:20], usual.sound_speed[:20])
     warm = float(usual.temperature[0]) + 2
     alone, both = (estimator.estimate(*HERE, WHEN, sst=warm, casts=c) for c in ([], [cast]))
-    assert both.casts_used == 1 and both.speed_at(0) == pytest.approx(alone.speed_at(0), abs=0.5)
+    warming = alone.speed_at(0) - usual.speed_at(0)
+    assert both.casts_used == 1 and both.speed_at(0) - usual.speed_at(0) > 0.65 * warming

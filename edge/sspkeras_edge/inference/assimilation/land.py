@@ -1,0 +1,34 @@
+"""Whether land lies between two places, by a map of 5 minutes of arc made from NOAA's ETOPO5."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from sspkeras_edge.inference.assimilation.legs import position_of
+
+LAND_FILE = Path(__file__).parents[2] / "data" / "land.npz"
+_PIXELS_A_DEGREE = 12
+_SHORE_KM = 10.0  # at either end of a path, where the map may have land for an inlet
+_LEAST_LAND_KM = 8.0
+_ALONG = (np.arange(40) + 0.5) / 40
+
+
+def across_land(place: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each row of `others`. Places are earth-centred kilometres."""
+    offset = others - place
+    km = np.sqrt(np.vecdot(offset, offset))
+    if not (km > 2 * _SHORE_KM).any():
+        return np.zeros(len(others), bool)
+    latitude, longitude = position_of(place[:, None, None] + offset.T[..., None] * _ALONG)
+    row = np.rint((latitude + 90) * _PIXELS_A_DEGREE).astype(int)
+    column = np.rint(longitude * _PIXELS_A_DEGREE).astype(int) % (360 * _PIXELS_A_DEGREE)
+    land = _land()[row, column // 8] >> (7 - column % 8) & 1
+    offshore = km[:, None] * np.minimum(_ALONG, 1 - _ALONG) > _SHORE_KM
+    return km * (land * offshore).mean(1) >= _LEAST_LAND_KM
+
+
+@cache
+def _land() -> np.ndarray:
+    with np.load(LAND_FILE) as file:
+        return file["land"]
