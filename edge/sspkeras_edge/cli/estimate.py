@@ -10,6 +10,7 @@ from sspkeras_edge.cli.common import (
     note_unused_reading,
     profile_options,
 )
+from sspkeras_edge.cli.sending import send_once, send_options
 from sspkeras_edge.cli.surveying import survey_options
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--between", metavar="TOP,BOTTOM", help="Print only the harmonic mean between these.")
 @profile_options
 @survey_options()
+@send_options
 def command(
     at: str,
     time: str | None,
@@ -43,6 +45,10 @@ def command(
     out: str | None,
     overwrite: bool,
     survey: "Survey | None",
+    send: tuple[str, ...],
+    apply: bool,
+    echo: str,
+    echo_wait: float,
 ) -> None:
     """Estimate the sound speed profile at one position."""
     from sspkeras_edge import writers
@@ -59,6 +65,7 @@ def command(
     sea_level, measured = None, []
     if state:
         from sspkeras_edge.store import Inbox, installed_model
+        from sspkeras_edge.store.local_sst import LocalSst
 
         if sst is not None:
             raise InputError("give --state or --sst, not both; a reading can go in --casts")
@@ -66,7 +73,8 @@ def command(
             raise InputError(f"{state}: no such state folder; `receive` makes it")
         inbox, model = Inbox(state), model or installed_model(state)
         moment = moment if time else inbox.now()
-        surface, sea_level = inbox.surface_at(*position, moment.time)
+        field, sea_level = inbox.surface_at(*position, moment.time)
+        surface = LocalSst(state).with_field(field)
     if casts:
         from sspkeras_edge.cast_files import read_casts
 
@@ -98,3 +106,5 @@ def command(
         click.echo("Note: this model was trained on SIMULATED data.", err=True)
     for speed in speeds:
         click.echo(f"{speed:.2f} {profile.status}")
+    if send or apply:
+        send_once(estimate, send, apply, echo, echo_wait)

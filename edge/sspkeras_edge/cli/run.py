@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from sspkeras_edge.cli.sending import send_options
 from sspkeras_edge.cli.surveying import survey_options
 from sspkeras_edge.service.settings import Settings
 
@@ -47,6 +48,7 @@ def _number(name: str, kind: click.ParamType, metavar: str, text: str) -> Any:
 @_number("--bottom-depth", _POSITIVE, "METRES", "The seabed, for formats that need it.")
 @_option("--overwrite", is_flag=True, help="Replace --out files that aren't earlier estimates.")
 @survey_options(hull=False)
+@send_options
 def command(**options: Any) -> None:
     """Run unattended: take packets and fixes, keep a profile file, answer queries over UDP."""
     import logging

@@ -1,12 +1,12 @@
 """A folder into which another program, the owner of the modem, drops messages."""
 
 import logging
-import stat
 from collections.abc import Callable
 from pathlib import Path
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.link.packet import read_message
+from sspkeras_edge.store.state import file_version
 
 log = logging.getLogger(__name__)
 
@@ -41,17 +41,6 @@ class WatchedFolder:
             self._tried[path] = version
             if file_version(path) == version:  # the name may already hold the next message
                 path.unlink(missing_ok=True)
-
-
-def file_version(path: Path) -> tuple[int, ...] | None:
-    """Changes when the file does. None for what has gone or is no plain file, such as a pipe."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    # On Windows, ctime is when the name was first used.
-    version = status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
-    return version if stat.S_ISREG(status.st_mode) else None
 
 
 def _read(path: Path) -> bytes:

@@ -61,6 +61,7 @@ def run(settings: Settings) -> None:
         queries = stack.enter_context(ports.listen(settings.listen))
         queries.setblocking(False)
         onboard = Onboard(settings)
+        stack.callback(onboard.sonar_feed.sonars.close)
         stack.callback(onboard.navigation.save, at_once=True)
         jobs: list[Callable[[], None]] = []
         if settings.nmea:
@@ -84,13 +85,17 @@ def run(settings: Settings) -> None:
 
 def _serve(onboard: Onboard, queries: socket.socket, faults: Faults) -> Iterator[None]:
     """Does the chores, answers queries until the next tick, and yields."""
-    next_profile = 0.0
+    next_profile, sonars = 0.0, onboard.sonar_feed.sonars
+    sockets = [queries, *filter(None, [sonars.echo_socket])]
     while True:
         with faults.of("watched folder"):
             onboard.scan_folders()
         with faults.of("model"):
             onboard.load_model()
         onboard.navigation.save()
+        with faults.of("measurements"):
+            onboard.sst.save()
+        onboard.sonar_feed.follow()
         if onboard.news.is_set() or "profile" in faults.current or time.monotonic() >= next_profile:
             onboard.news.clear()
             next_profile = time.monotonic() + onboard.settings.every
@@ -98,7 +103,10 @@ def _serve(onboard: Onboard, queries: socket.socket, faults: Faults) -> Iterator
                 onboard.write_profiles()
         next_tick = time.monotonic() + _TICK_SECONDS
         while (left := next_tick - time.monotonic()) > 0:
-            if select.select([queries], [], [], left)[0]:
+            ready = select.select(sockets, [], [], left)[0]
+            if sonars.echo_socket in ready:
+                sonars.hear()
+            if queries in ready:
                 # The asker has gone. Windows reports that on the next read, as a reset.
                 with suppress(OSError):
                     datagram, asker = queries.recvfrom(ports.LONGEST_DATAGRAM)
@@ -130,6 +138,9 @@ def _follow_nmea(onboard: Onboard, faults: Faults, chunks: Iterator[bytes]) -> N
     for sentence in read_sentences(chunks):
         if isinstance(sentence, Fix):
             onboard.navigation.update(sentence)
+        else:
+            with faults.of("NMEA water temperature"):
+                onboard.take_water_temperature(sentence.celsius)
         faults.clear("NMEA")
 
 

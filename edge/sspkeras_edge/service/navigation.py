@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _SAVE_SECONDS = 600  # seldom enough to spare an SD card
 _FAR_KM = 2.0  # from the saved fix: a new one is saved at once
+_UNDER_SECONDS = 15  # with no satellite fix: the vehicle may be below the surface water
 _DIVE_SECONDS = 60  # with no satellite fix: the next one is a surfacing
 # GPS counts weeks in ten bits, so an old receiver's date falls back by this much.
 _ROLLOVER = 1024 * 7 * DAY
@@ -100,6 +101,11 @@ class Navigation:
             if self._in_the_open_at is None or moment - self._in_the_open_at > _DIVE_SECONDS:
                 self.surfaced.set()
             self._in_the_open_at = moment
+
+    def submerged(self) -> bool:
+        """Whether there have been fixes, but lately none from a satellite."""
+        last = self._in_the_open_at
+        return bool(self._fix) and (last is None or clock.uptime() - last > _UNDER_SECONDS)
 
     def _true_date(self, time: np.datetime64) -> np.datetime64:
         """A receiver's date, mended if it has rolled over. `--time` may vouch for an old one."""

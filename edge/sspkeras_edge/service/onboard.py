@@ -9,27 +9,28 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-import numpy as np
-
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import write_atomically
 from sspkeras_edge.geo import parse_position
 from sspkeras_edge.inference.estimator import Estimator
 from sspkeras_edge.inference.stencil import STALE_DAYS
 from sspkeras_edge.link.ports import LONGEST_DATAGRAM
-from sspkeras_edge.profile import Profile
-from sspkeras_edge.service.acoustic_queries import acoustic_fields, survey_labels
-from sspkeras_edge.service.folder import WatchedFolder, file_version
+from sspkeras_edge.profile import Profile, Reason
+from sspkeras_edge.service.acoustic_queries import survey_labels
+from sspkeras_edge.service.folder import WatchedFolder
 from sspkeras_edge.service.navigation import KnownPosition, Navigation
 from sspkeras_edge.service.profile_files import ProfileFiles
 from sspkeras_edge.service.queries import Query, parse_query, read_request
+from sspkeras_edge.service.replies import profile_reply
 from sspkeras_edge.service.settings import Settings
-from sspkeras_edge.store.clock import Now
+from sspkeras_edge.service.sonar_feed import SonarFeed
+from sspkeras_edge.store.clock import Now, doubted
 from sspkeras_edge.store.inbox import MOST_PACKETS, Inbox
 from sspkeras_edge.store.install import installed_model, model_paths
-from sspkeras_edge.store.state import exclusive, make_folder
+from sspkeras_edge.store.local_sst import LocalSst
+from sspkeras_edge.store.state import exclusive, file_version, make_folder
 from sspkeras_edge.times import parse_time
-from sspkeras_edge.writers import LabelledProfile, as_dict, brief_fields
+from sspkeras_edge.writers import LabelledProfile
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class Onboard:
         self.news, self.check_wanted = threading.Event(), threading.Event()
         make_folder(settings.state)
         self._files = ProfileFiles(settings)
+        self.sst, self.sonar_feed = LocalSst(settings.state), SonarFeed(settings)
         self._watched = settings.watch and WatchedFolder(settings.watch, self.receive)
         self._refused = WatchedFolder(settings.state / "refused", self.receive)
         self._next_retry = 0.0
@@ -85,17 +87,31 @@ class Onboard:
                     old.unlink()
             log.warning("%s: %s", path, error)
 
-    def estimate(self, query: Query) -> tuple[Profile, KnownPosition, Now]:
-        position = (
-            KnownPosition(*query.position, 0) if query.position else self.navigation.position()
-        )
+    def take_water_temperature(self, celsius: float) -> None:
+        """Under water, it is not the surface's."""
+        if not self.navigation.submerged():
+            self._take_sst(Query(sst=celsius))
+
+    def _take_sst(self, query: Query) -> None:
+        if query.sst is not None:
+            position, now = self._where_and_when(query)
+            self.sst.take(query.sst, now.time, position.latitude, position.longitude)
+
+    def _where_and_when(self, query: Query) -> tuple[KnownPosition, Now]:
+        position = query.position and KnownPosition(*query.position, 0)
         now = self.navigation.now() if query.time is None else Now(query.time)
+        return position or self.navigation.position(), now
+
+    def estimate(self, query: Query) -> tuple[Profile, KnownPosition, Now]:
+        position, now = self._where_and_when(query)
         where = position.latitude, position.longitude, now.time
-        sst, sea_level = self.inbox.surface_at(*where)
+        field, sea_level = self.inbox.surface_at(*where)
+        sst = self.sst.with_field(field)
         profile = self.load_model().estimate(*where, sst=sst, sea_level=sea_level, step=query.step)
         # A position of days ago casts the same doubt on an answer as a guessed time.
-        lost = position.age is None or position.age > STALE_DAYS * 86400
-        return Now(now.time, now.guessed or lost).qualify(profile), position, now
+        if position.age is None or position.age > STALE_DAYS * 86400:
+            profile = doubted(profile, Reason.POSITION_GUESSED)
+        return now.qualify(profile), position, now
 
     def scan_folders(self) -> None:
         """A refused packet gets another try when the clock jumps, and now and then."""
@@ -115,7 +131,10 @@ class Onboard:
         except InputError as error:
             self._files.withdraw(str(error), self._labels())
             raise
-        self._files.write(profile, self._labels())
+        try:
+            self._files.write(profile, self._labels())
+        finally:  # a full disk is no reason to leave the sonar behind
+            self.sonar_feed.offer(LabelledProfile(profile, **self._labels()))
 
     def answer(self, datagram: bytes) -> bytes:
         """The reply to a query, whatever it holds."""
@@ -135,31 +154,30 @@ class Onboard:
         return content
 
     def _answer(self, query: Query) -> dict[str, Any]:
-        if query.check_mailbox:
-            if not self.settings.modem:
-                raise InputError("the service was started without --modem")
-            self.check_wanted.set()
-            return {"check_mailbox": "requested"}
+        self._take_sst(query)
+        if query.orders:
+            return self._obey(query.orders)
         profile, position, now = self.estimate(query)
-        labels = self._labels() | survey_labels(query, self.settings)
-        estimate = LabelledProfile(profile, **labels)
-        brief = query.depth is not None or query.between or query.hull_speed is not None
-        reply = brief_fields(estimate) if brief else as_dict(profile, **labels)
-        reply |= acoustic_fields(estimate, query)
-        ends = () if query.is_ranging else query.between or ()
-        if max([query.depth or 0, *ends]) > profile.whole.depth[-1]:
-            profile = estimate.water_column
-        if query.depth is not None:
-            reply["speed_at_depth"] = round(profile.speed_at(query.depth), 3)
-            std = np.interp(query.depth, profile.depth, profile.sound_speed_std)
-            reply["std_at_depth"] = round(float(std), 3)
-        if ends:
-            reply["harmonic_mean"] = round(profile.harmonic_mean(*ends), 3)
+        reply = profile_reply(profile, query, self._labels(query))
+        if self.settings.send:
+            reply["sonars"] = self.sonar_feed.receipts()
         age = None if position.age is None else round(position.age)
         return reply | {"position_age": age, "time_guessed": now.guessed}
 
-    def _labels(self) -> dict[str, Any]:
-        return survey_labels(Query(), self.settings) | self.load_model().model.label
+    def _obey(self, orders: tuple[str, ...]) -> dict[str, Any]:
+        if "check_mailbox" in orders:
+            if not self.settings.modem:
+                raise InputError("the service was started without --modem")
+            self.check_wanted.set()
+        if "send_to_sonar" in orders:
+            if not self.settings.send:
+                raise InputError("the service was started without --send")
+            self.sonar_feed.resume()
+            self.news.set()
+        return dict.fromkeys(orders, "requested")
+
+    def _labels(self, query: Query | None = None) -> dict[str, Any]:
+        return survey_labels(query or Query(), self.settings) | self.load_model().model.label
 
 
 def _encoded(reply: dict[str, Any]) -> bytes:

@@ -1,14 +1,13 @@
 """The profile files that the service keeps current."""
 
-import glob
 import json
 from typing import Any
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import write_atomically
 from sspkeras_edge.profile import Profile, Status
-from sspkeras_edge.service.folder import file_version
 from sspkeras_edge.service.settings import Settings
+from sspkeras_edge.store.state import file_version
 from sspkeras_edge.writers import check_output, json_preamble, write_profile
 
 
@@ -22,8 +21,6 @@ class ProfileFiles:
             own = not settings.out  # whatever a power cut made of it
             check_output(path, settings.overwrite or own, bottom_depth=settings.bottom_depth)
             self._ours[path] = file_version(path) if own else None
-            for leftover in path.parent.glob(f".{glob.escape(path.stem)}.*.partial{path.suffix}"):
-                leftover.unlink(missing_ok=True)
 
     def write(self, profile: Profile, labels: dict[str, Any]) -> None:
         """One file's fault doesn't hold up the others."""

@@ -9,18 +9,18 @@ from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Position, afloat, check_position
 from sspkeras_edge.times import parse_time
 
-_KEYS: tuple[str, ...] = (
-    "id",
-    "latitude",
-    "longitude",
-    "time",
+_ORDERS = ("check_mailbox", "send_to_sonar")
+_NUMBERS = (
     "depth",
-    "between",
     "step",
-    "check_mailbox",
+    "sst",
+    "range",
+    "travel_time",
+    "frequency",
+    "hull_speed",
+    "bottom_depth",
 )
-_ACOUSTIC_KEYS = ("range", "travel_time", "frequency", "hull_speed", "bottom_depth")
-_KEYS += _ACOUSTIC_KEYS
+_KEYS = ("id", "latitude", "longitude", "time", "between", *_NUMBERS, *_ORDERS)
 
 
 class Query(NamedTuple):
@@ -29,12 +29,18 @@ class Query(NamedTuple):
     depth: float | None = None
     between: tuple[float, float] | None = None
     step: float | None = None
-    check_mailbox: bool = False
+    sst: float | None = None
+    orders: tuple[str, ...] = ()
     range: float | None = None
     travel_time: float | None = None
     frequency: float | None = None
     hull_speed: float | None = None
     bottom_depth: float | None = None
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether it asks for particular figures, and so not for the whole profile."""
+        return self.depth is not None or self.between is not None or self.hull_speed is not None
 
     @property
     def is_ranging(self) -> bool:
@@ -71,13 +77,16 @@ def parse_query(request: dict[str, Any]) -> Query:
             raise InputError("between must be two depths, such as [0, 200]")
         top, bottom = (afloat(_number(depth, "between")) for depth in request["between"])
         between = top, bottom
-    depth, step = (_number(request[k], k) if k in request else None for k in ("depth", "step"))
-    if step is not None and step < 1:
+    numbers: dict[str, Any] = {k: _number(request[k], k) for k in _NUMBERS if k in request}
+    if "depth" in numbers:
+        numbers["depth"] = afloat(numbers["depth"])
+    if numbers.get("step", 1) < 1:
         raise InputError("step must be at least 1 m, or the profile would not fit a datagram")
-    if not isinstance(check_mailbox := request.get("check_mailbox", False), bool):
-        raise InputError("check_mailbox must be true or false")
-    acoustic = {key: _number(request[key], key) for key in _ACOUSTIC_KEYS if key in request}
-    query = Query(position, time, depth and afloat(depth), between, step, check_mailbox, **acoustic)
+    for key in _ORDERS:
+        if not isinstance(request.get(key, False), bool):
+            raise InputError(f"{key} must be true or false")
+    orders = tuple(key for key in _ORDERS if request.get(key))
+    query = Query(position, time, between=between, orders=orders, **numbers)
     if query.is_ranging and not between:
         raise InputError("range and travel_time need between, the two depths, such as [5, 200]")
     return query

@@ -29,3 +29,7 @@ class Settings:
     bottom_depth: float | None = None
     overwrite: bool = False
     survey: "Survey | None" = None
+    send: tuple[str, ...] = ()
+    apply: bool = False
+    echo: str = "16103"
+    echo_wait: float = 20.0  # seconds

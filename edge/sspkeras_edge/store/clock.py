@@ -12,7 +12,7 @@ import numpy as np
 
 from sspkeras_edge import times
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.profile import Profile, Status
+from sspkeras_edge.profile import Profile, Reason, Status
 from sspkeras_edge.store.state import read_note, write_note
 
 _SURELY_LOST = np.datetime64("2020-01-01T00:00:00")
@@ -29,8 +29,13 @@ class Now(NamedTuple):
 
     def qualify(self, profile: Profile) -> Profile:
         """With a guessed time the SST may be much older than it looks, so it is never `ok`."""
-        doubtful = self.guessed and profile.status == Status.OK
-        return replace(profile, status=Status.STALE) if doubtful else profile
+        return doubted(profile, Reason.TIME_GUESSED) if self.guessed else profile
+
+
+def doubted(profile: Profile, reason: Reason) -> Profile:
+    """With this reason, and `stale` at best."""
+    status = max(profile.status, Status.STALE)
+    return replace(profile, status=status, reasons=profile.reasons | reason)
 
 
 def uptime() -> float:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,6 +60,17 @@ def make_folder(folder: Path) -> None:
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         flush_folder(folder.parent)
+
+
+def file_version(path: Path) -> tuple[int, ...] | None:
+    """Changes when the file does. None for what has gone or is no plain file, such as a pipe."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # On Windows, ctime is when the name was first used.
+    version = status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+    return version if stat.S_ISREG(status.st_mode) else None
 
 
 def write_note(path: Path, **facts: object) -> None:

@@ -105,7 +105,7 @@ def brief_fields(estimate: LabelledProfile) -> dict[str, Any]:
         "time": estimate.time,
         "latitude": round(profile.latitude, 6),
         "longitude": round(profile.longitude, 6),
-        **_plain(profile, ("status", "sst_age")),
+        **_plain(profile, ("status", "sst_age", "casts_used", "reasons")),
         "simulated": bool(estimate.simulated),
     }
 

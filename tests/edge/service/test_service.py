@@ -107,6 +107,7 @@ def test_after_a_power_cut_it_answers_but_not_as_ok(tmp_path, monkeypatch):
     reply = ask(Onboard(Settings(state=tmp_path)), depth=0)
     assert (reply["latitude"], reply["longitude"], reply["time"][:10]) == (*HERE, "2023-01-06")
     assert (reply["status"], reply["time_guessed"], reply["position_age"]) == ("stale", True, None)
+    assert {"time guessed", "position guessed"} < set(reply["reasons"])
 
 
 def test_a_dive_carries_the_time_on_and_ages_the_position(tmp_path, monkeypatch):
@@ -196,6 +197,34 @@ def test_where_there_is_no_estimate_no_file_offers_one(tmp_path, restarted):
     assert json.loads(out[0].read_text())["status"] == "ok" and out[1].exists()
 
 
+def test_a_local_sst_outranks_the_packet_and_outlasts_a_restart(tmp_path, monkeypatch):
+    onboard = started(tmp_path)
+    assert ask(onboard, depth=0, sst=28)["temperature_at_depth"] == pytest.approx(28, abs=0.3)
+    assert "kelvin" in ask(onboard, sst=301)["error"]
+    onboard.take_water_temperature(27)
+    later = clock.uptime() + 60
+    monkeypatch.setattr(clock, "uptime", lambda: later)
+    onboard.take_water_temperature(12)  # a minute into a dive
+    onboard.sst.save()
+    reply = ask(started(tmp_path), depth=0)
+    assert reply["temperature_at_depth"] == pytest.approx(27, abs=0.3)
+    assert "SST reading used" in reply["reasons"]
+    far = ask(onboard, depth=0, latitude=HERE[0] + 1, longitude=HERE[1])
+    assert far["temperature_at_depth"] == pytest.approx(26, abs=0.3)
+    command = ["estimate", "--state", str(tmp_path), "--at", "-20.5,80.25", "--depth", "0"]
+    speed, _ = CliRunner().invoke(main, [*command, "--time", reply["time"]]).stdout.split()
+    assert float(speed) == pytest.approx(reply["speed_at_depth"], abs=0.01)
+
+
+def test_a_brief_reply_agrees_with_the_whole_one(onboard):
+    brief, whole = (ask(onboard, time="2023-01-07", **keys) for keys in ({"depth": 100}, {}))
+    level = whole["depth"].index(100)
+    for key in ("temperature", "salinity"):
+        assert brief[f"{key}_at_depth"] == pytest.approx(whole[key][level], abs=0.005)
+    shared_keys = brief.keys() & whole.keys() - {"position_age"}
+    assert len(shared_keys) > 7 and all(brief[key] == whole[key] for key in shared_keys)
+
+
 def test_a_gauge_a_little_above_the_surface_is_at_it(onboard):
     when = "2023-01-06"
     afloat = ask(onboard, depth=-0.2, between=[-0.4, 50], time=when)
@@ -266,10 +295,13 @@ def test_the_service_from_folder_to_file_and_through_a_restart(tmp_path):
         until(lambda: "the packet is dated" in service.log)
         service.send("NMEA", FIX)
         until(lambda: profile.exists() and json.loads(profile.read_text())["sst_age"] == 0)
+        service.send("NMEA", FIX + sentence("YXMTW,28.5,C"))
+        until((state / "notes" / "sst.json").exists)
     with Service(state, *options) as service:
         reply = service.ask(depth=0)
         assert (reply["latitude"], reply["longitude"], reply["time"][:10]) == (*HERE, "2023-01-06")
-        assert reply["status"] == "ok" and service.stop() == 0
+        assert reply["status"] == "ok" and "SST reading used" in reply["reasons"]
+        assert service.stop() == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a broadcast within loopback")

@@ -1,0 +1,3 @@
+from .sending import Receipt as Receipt
+from .sending import Sonar as Sonar
+from .sending import Sonars as Sonars
