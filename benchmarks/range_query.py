@@ -6,6 +6,7 @@ SSPKERAS_BELLHOP_PYTHON=/tmp/bellhop/bin/python python benchmarks/range_query.py
 import json
 import resource
 import runpy
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -23,6 +24,19 @@ from sspkeras_edge.service.settings import Settings
 from sspkeras_edge.writers import thin
 
 BELLHOP = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "support" / "bellhop.py"))
+# The usual way to ask BELLHOP from Python, timed after its import and a first call.
+WRAPPED = """
+import os
+from aubellhop.compute import compute_arrivals
+from aubellhop.environment import Environment
+
+sea = Environment.from_file("sea.env")
+compute_arrivals(sea)
+started = sum(os.times()[:4])
+for _ in range(20):
+    compute_arrivals(sea)
+print((sum(os.times()[:4]) - started) / 20)
+"""
 WHEN = "2026-08-01"
 CASES = {  # position, seabed, the two depths, range
     "Ship to a deep beacon": ((24.5, 162.5), 5000, (5, 4990), 4000),
@@ -49,7 +63,14 @@ def processor_time(call: Callable[[], object], repeats: int) -> float:
 
 def main(folder: Path) -> None:
     onboard = Onboard(Settings(state=folder / "state"))
-    row("Path", "`direct_path`", "Whole query", "BELLHOP", "Times the query", "Difference in range")
+    row(
+        "Path",
+        "`direct_path`",
+        "Whole query",
+        "BELLHOP alone",
+        "Through aubellhop",
+        "Difference in range",
+    )
     for name, ((latitude, longitude), seabed, between, distance) in CASES.items():
         profile = Estimator().estimate(latitude, longitude, WHEN)
         column = extended(profile, seabed)
@@ -64,8 +85,9 @@ def main(folder: Path) -> None:
         found = json.loads(onboard.answer(datagram))["range"]
         calls = (library, 300), (partial(onboard.answer, datagram), 300), (bellhop, 7)
         times = [processor_time(*call) for call in calls]
+        times.append(float(subprocess.check_output([BELLHOP["PYTHON"], "-c", WRAPPED], cwd=folder)))
         cells = [f"{1000 * seconds:.2f} ms" for seconds in times]
-        row(name, *cells, round(times[2] / times[1]), f"{abs(found / distance - 1):.4%}")
+        row(name, *cells, f"{abs(found / distance - 1):.4%}")
 
 
 if __name__ == "__main__":

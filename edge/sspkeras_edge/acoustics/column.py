@@ -8,6 +8,9 @@ from sspkeras_edge.profile import Profile, Status
 
 LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
 LEAST_CLEARANCE = 5.0  # m: assumed under a transducer that a coarse map would put aground
+_DEEP_LAYERS = (
+    24  # below the last level, where speed is so nearly straight that more only cost time
+)
 
 
 def check_bottom_depth(bottom_depth: float | None) -> None:
@@ -48,7 +51,7 @@ def column_of(
     known, speed = profile.whole.depth, profile.whole.sound_speed
     if bottom > known[-1]:
         atlas = profile.deep_depth, profile.deep_sound_speed
-        known, speed = extend_to(bottom, known, speed, *atlas, profile.latitude)
+        known, speed = extend_to(bottom, known, speed, *atlas, profile.latitude, _DEEP_LAYERS)
     depth = np.unique(np.concatenate([known, profile.levels, [top, bottom, *also]]))
     depth = depth[depth.searchsorted(top) : depth.searchsorted(bottom, "right")]
     return depth, np.interp(depth, known, speed)

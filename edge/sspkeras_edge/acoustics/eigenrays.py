@@ -26,6 +26,7 @@ class Eigenray(NamedTuple):
     range: float
     depth: np.ndarray  # the middle of each layer's part of the path
     layer_time: np.ndarray  # the time spent there
+    layer_speed: np.ndarray
 
 
 def steady_ray(depth: np.ndarray, speed: np.ndarray, kind: int, mark: float) -> Eigenray | None:
@@ -37,6 +38,7 @@ def steady_ray(depth: np.ndarray, speed: np.ndarray, kind: int, mark: float) -> 
     if len(depth) < 2:
         return None
     thickness, fastest, height = np.diff(depth), speed.max(), depth[-1] - depth[0]
+    middle, layer_speed = depth[:-1] + thickness / 2, (speed[:-1] + speed[1:]) / 2
     sine_squared = (speed / fastest) ** 2
     across = mark if kind == RANGE else math.sqrt(max((mark * speed.min()) ** 2 - height**2, 0))
     tangent = max(across / height, 1e-9)
@@ -47,7 +49,7 @@ def steady_ray(depth: np.ndarray, speed: np.ndarray, kind: int, mark: float) -> 
         top, bottom = cosine[:-1], cosine[1:]
         steps = cross_layers(thickness, (speed[:-1], speed[1:]), (top, bottom), snell)
         time, reach = float(steps.time.sum()), float(steps.range.sum())
-        ray = Eigenray(snell, time, reach, depth[:-1] + thickness / 2, steps.time)
+        ray = Eigenray(snell, time, reach, middle, steps.time, layer_speed)
         short = (mark if kind == RANGE else range_after(ray, mark)) - reach
         if abs(short) <= _CLOSE * (reach + height):
             return ray
@@ -115,7 +117,8 @@ class TurningRays:
             np.cos(trial) / self.fastest_between,
             self.start + self.thickness * share / 2,
         )
-        rays = zip(snell, *totals, middle, steps.time * crossings, strict=True)
+        layer_speed = self.near + (self.far - self.near) * share / 2
+        rays = zip(snell, *totals, middle, steps.time * crossings, layer_speed, strict=True)
         landed = abs(trial_miss) <= _LANDED * mark
         return [Eigenray(*ray) for ray, good in zip(rays, landed, strict=True) if good]
 

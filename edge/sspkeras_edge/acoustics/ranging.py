@@ -23,6 +23,7 @@ from sspkeras_edge.errors import InputError
 from sspkeras_edge.profile import Profile
 
 FURTHEST_RANGE, LONGEST_TIME = 100_000.0, 70.0  # m and s: one profile can't speak for more
+DEEP_GRADIENT = 0.025  # m/s a metre: more than speed ever rises in the deep sea
 TOO_EARLY = 3.0  # standard deviations by which a time may undercut that of the vertical ray
 
 
@@ -89,9 +90,7 @@ def direct_path(
     seabed = max(water_depth(profile, bottom_depth), bottom)
     if top == bottom and mark == 0:
         return DirectPath(0.0, 0.0, 0.0, 0.0)
-    depth, speed = column_of(profile, 0, seabed, top, bottom)
-    upper, lower = depth.searchsorted([top, bottom])
-    ray = _first_arrival(depth, speed, upper, lower, kind, mark)
+    ray = _first_arrival(profile, top, bottom, seabed, kind, mark)
     if ray is None:
         given = f"{mark:g} m apart" if kind == RANGE else f"in {mark:g} s"
         raise NoDirectPath(
@@ -100,7 +99,7 @@ def direct_path(
         )
 
     # By Fermat's principle, a small change of speed changes the time as if the ray stayed put.
-    weights = ray.layer_time / np.interp(ray.depth, depth, speed)
+    weights = ray.layer_time / ray.layer_speed
     time_std = float(
         np.linalg.norm(weights @ level_shares(profile, ray.depth) @ level_factors(profile))
     )
@@ -131,21 +130,23 @@ def _mark(distance: float | None, time: float | None) -> tuple[int, float]:
 
 
 def _first_arrival(
-    depth: np.ndarray, speed: np.ndarray, upper: int, lower: int, kind: int, mark: float
+    profile: Profile, top: float, bottom: float, seabed: float, kind: int, mark: float
 ) -> Eigenray | None:
-    between = slice(upper, lower + 1)
-    steady = steady_ray(depth[between], speed[between], kind, mark)
+    steady = steady_ray(*column_of(profile, top, bottom), kind, mark)
     # A ray that also turns must cross the water between more steeply than the one that doesn't.
     least_speed = 1 / steady.snell if steady else 0
-    if least_speed >= speed.max():
+    whole = profile.whole
+    if least_speed > whole.sound_speed.max() + DEEP_GRADIENT * max(seabed - whole.depth[-1], 0):
         return steady
+    depth, speed = column_of(profile, 0, seabed, top, bottom)
+    upper, lower = depth.searchsorted([top, bottom])
     rays = TurningRays(depth, speed, upper, lower).meeting(kind, mark, least_speed)
     if steady:
         rays.append(steady)
     elif upper == lower and _stays_level(speed, upper):
         time = mark if kind == TIME else mark / speed[upper]
         level = 1 / speed[upper], time, time * speed[upper]
-        rays.append(Eigenray(*level, depth[between], np.array([time])))
+        rays.append(Eigenray(*level, np.array([top]), np.array([time]), speed[[upper]]))
     if kind == TIME:
         return max(rays, key=lambda ray: range_after(ray, mark), default=None)
     return min(rays, key=lambda ray: ray.time + ray.snell * (mark - ray.range), default=None)

@@ -43,6 +43,7 @@ def extend_to(
     deep_depth: np.ndarray,
     deep_speed: np.ndarray,
     latitude: float,
+    steps: int = _STEPS,
 ) -> list[np.ndarray]:
     """Depth and sound speed from the surface to exactly `bottom_depth`, in m and m/s.
 
@@ -57,8 +58,8 @@ def extend_to(
 
     known = (deep_depth > join) & (deep_depth <= _ATLAS_FLOOR) & np.isfinite(deep_speed)
     atlas_depth, atlas_speed = deep_depth[known], deep_speed[known]
-    added = np.geomspace(join, bottom_depth, _STEPS + 1)[1:]
-    added = np.union1d(added, atlas_depth[atlas_depth < bottom_depth])
+    added = join * (bottom_depth / join) ** (np.arange(1, steps) / steps)
+    added = np.union1d(added, np.append(atlas_depth[atlas_depth < bottom_depth], bottom_depth))
     span = np.array([0.98, 1]) * join  # for the gradient: one fine step would give only noise
     anchors = np.append(span, atlas_depth)
     anchor_speed = np.append(np.interp(span, depth, speed), atlas_speed)
@@ -83,11 +84,11 @@ def _uniform_water(depth: np.ndarray, at: float, speed: float, latitude: float) 
 
     from sspkeras_edge.seawater import pressure_at
 
-    reference = pressure_at(depth=at, latitude=latitude)
+    pressures = pressure_at(depth=np.append(depth, at), latitude=latitude)
+    pressure, reference = pressures[:-1], pressures[-1]
     trials = np.linspace(-2, 40, 43)
     temperature = np.interp(
         speed, gsw.sound_speed_t_exact(_DEEP_SALINITY, trials, reference), trials
     )
-    pressure = pressure_at(depth=depth, latitude=latitude)
     compressed = gsw.pt_from_t(_DEEP_SALINITY, temperature, reference, pressure)
     return gsw.sound_speed_t_exact(_DEEP_SALINITY, compressed, pressure)
