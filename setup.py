@@ -33,6 +33,7 @@ setup(
         "matplotlib>=3.9",
         "netCDF4>=1.7",
         "pandas>=2.2",
+        "platformdirs>=4",
         "polars>=1.20",
         "pydantic>=2.7",
         "pyyaml>=6",

@@ -38,7 +38,7 @@ FILE_TOOLS = ("cat", "head", "sed")
 # A command or Python block that matches is only parsed, and its options and names looked up.
 NOT_RUN = {
     r"^sspkeras (train|export) |sspkeras\.(train|export_\w+|load_keras)\(": "needs TensorFlow",
-    r"^sspkeras fetch |--rockblock |--send ": "needs the network",
+    r"^sspkeras fetch |--latest|--rockblock |--send ": "needs the network",
     r"^sspkeras-edge run ": "never ends",
     r"tflite_runtime": "needs NumPy 1",
 }

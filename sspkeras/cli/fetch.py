@@ -2,11 +2,13 @@ from pathlib import Path
 
 import click
 
+_FAULTS_SHOWN = 3
+
 
 @click.command()
 @click.argument("config", required=False)
 @click.option("--data", type=Path, help="Where the config's paths start.  [default: its folder]")
-@click.option("--latest", is_flag=True, help="Only the latest SST: into ./sst without a CONFIG.")
+@click.option("--latest", is_flag=True, help="Only the newest day of SST and of sea level.")
 @click.option("--whole-files", is_flag=True, help="Take daily files, not subsets: far larger.")
 @click.option(
     "--server", metavar="URL", envvar="SSPKERAS_SERVER", help="A mirror of all the providers."
@@ -16,7 +18,7 @@ import click
     "replacements",
     metavar="NAME=URL",
     multiple=True,
-    help="Replace oisst-subsets, oisst-files, argo-subsets or argo-files.",
+    help="Replace one address, such as oisst-files.",
 )
 def command(
     config: str | None,
@@ -26,7 +28,7 @@ def command(
     server: str | None,
     replacements: tuple[str, ...],
 ) -> None:
-    """Download Argo profiles and OISST for a config, and the latest SST.
+    """Download Argo profiles, OISST and sea level for a config, and the latest fields.
 
     Run it again to go on after an interruption, or to bring the files up to date.
     """
@@ -36,9 +38,11 @@ def command(
     from rich.progress import track
 
     from sspkeras.config import load_config
-    from sspkeras.sources.fetch.fetcher import Fetcher, folder_for
+    from sspkeras.sources.fetch.fetcher import Fetcher, Tally, folder_for, sea_level_folder
     from sspkeras.sources.fetch.providers import addresses_with
     from sspkeras_edge.errors import InputError
+    from sspkeras_edge.geo import GLOBE
+    from sspkeras_edge.inference import REACH
 
     console = Console(stderr=True)
     fetcher = Fetcher(
@@ -47,14 +51,25 @@ def command(
         track=lambda jobs, title: track(jobs, title, console=console),
     )
     settings = load_config(config, data) if config else None
-    tallies = []
-    for tally in fetcher.training_data(settings) if settings and not latest else ():
+    tallies: list[Tally] = []
+
+    def report(tally: Tally) -> None:
         tallies.append(tally)
         click.echo(tally)
-    tallies.append(
-        fetcher.latest_sst(folder_for(settings) if settings else (data or Path()) / "sst")
-    )
-    click.echo(tallies[-1])
+        for fault in list(dict.fromkeys(tally.faults))[:_FAULTS_SHOWN]:
+            click.echo(f"  {fault}", err=True)
+
+    for tally in fetcher.training_data(settings) if settings and not latest else ():
+        report(tally)
+    here = data or Path()
+    report(fetcher.latest_sst(folder_for(settings, "sst") if settings else here / "sst"))
+    if folder := sea_level_folder(settings) if settings else here / "sea-level":
+        box = settings.area.widened(REACH + 1) if settings else GLOBE
+        report(fetcher.latest_sea_level(folder, box))
+        if problem := tallies.pop().problem:  # an estimate does without, so this is no failure
+            click.echo(f"Warning: there is no recent sea level: {problem}", err=True)
+    elif settings and settings.sea_level:
+        click.echo("Sea level was not fetched, since the config names files of your own.")
     if failed := next((tally for tally in tallies if tally.problem), None):
         again = "; run fetch again to go on" if failed.counts["failed"] else ""
         raise InputError(f"{failed.title.rstrip(',')}: {failed.problem}{again}")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-_YEARS = 5
+_YEARS, _FIRST_SEA_LEVEL = 5, 2017
 _CONFIG = """\
 # A model of your own waters. Paths start from this file's folder, or from --data.
 #   sspkeras fetch {path}
@@ -18,8 +18,9 @@ years: [{first}, {last}]
 # Add your own casts (.nc, .cnv, .asvp, .svp, .vel, .csv) like so: profiles: [argo, my-casts]
 profiles: argo
 sst: sst
-# Absolute dynamic topography (DUACS adt) helps where there are eddies. fetch doesn't get it.
-# sea_level: sea-level
+# Sea level helps most where there are eddies. fetch gets it from {first_sea_level} on; for earlier years,
+# put DUACS files (adt or sla) in the folder instead.
+{without}sea_level: sea-level
 
 # Fine-tune the built-in model. Remove this line to train from scratch.
 start_from: global
@@ -70,6 +71,8 @@ def command(area: str, years: str | None, out: Path, force: bool) -> None:
         box=str(box).replace(",", ", "),
         first=span[1],
         last=span[2] or span[1],
+        first_sea_level=_FIRST_SEA_LEVEL,
+        without="# " if int(span[2] or span[1]) < _FIRST_SEA_LEVEL else "",
         middle=f"{(box.south + box.north) / 2:g}, {wrap_longitude(box.west + box.width / 2):g}",
         training=Training.model_validate({}),
     )

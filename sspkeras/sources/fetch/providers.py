@@ -1,51 +1,60 @@
-"""Where NOAA's OISST and Argo's profiles are, and how to ask for a piece of them."""
+"""Where OISST, sea level and Argo's profiles are, and how to ask for a piece of them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 import numpy as np
 
 from sspkeras.sources.surface.regrid import Cells
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Box
+from sspkeras_edge.geo import GLOBE, Box
 
 ADDRESSES = {
     "oisst-subsets": "https://coastwatch.pfeg.noaa.gov/erddap/griddap/ncdcOisst21Agg_LonPM180",
+    "oisst-recent": "https://coastwatch.pfeg.noaa.gov/erddap/griddap/ncdcOisst21NrtAgg_LonPM180",
     "oisst-files": "https://www.ncei.noaa.gov/data/"
     "sea-surface-temperature-optimum-interpolation/v2.1/access/avhrr",
+    "oisst-mirror": "https://noaa-cdr-sea-surface-temp-optimum-interpolation-pds.s3.amazonaws.com/"
+    "data/v2.1/avhrr",
+    "sea-level": "https://coastwatch.noaa.gov/erddap/griddap/noaacwBLENDEDsshDaily",
+    "sea-level-mirror": "https://coastwatch.pfeg.noaa.gov/erddap/griddap/nesdisSSH1day",
     "argo-subsets": "https://erddap.ifremer.fr/erddap/tabledap/ArgoFloats",
     "argo-files": "https://data-argo.ifremer.fr/geo",
 }
 FIRST_OISST, FIRST_ARGO = np.datetime64("1981-09-01"), np.datetime64("1997-07-01")
 PRELIMINARY = "_preliminary"
 
-_HALF_PIXEL = 0.125
-_ARGO_TILE_DEGREES = 45  # keeps a month's reply near 100 MB in the best-sampled waters
-_ARGO_COLUMNS = [
-    *("platform_number", "cycle_number", "direction", "data_mode"),
-    *("time", "time_qc", "latitude", "longitude", "position_qc"),
-    *(
-        parameter + ending
-        for parameter in ("pres", "temp", "psal")
-        for ending in ("", "_qc", "_adjusted", "_adjusted_qc")
-    ),
-]
-# Wider than Argo's own borders: a file too many costs time, a file too few loses profiles.
-_BASINS = {
-    "atlantic": (Box(-90, 90, -100, 45), Box(60, 90, -180, 180)),
-    "indian": (Box(-90, 32, 15, 150),),
-    "pacific": (Box(-90, 90, 95, -65),),
-}
+_AREA = re.compile(r"_(\d+)([NS])(\d+)([NS])(\d+)([EW])(\d+)([EW])_")
+
+
+class Request(NamedTuple):
+    """`address` is the name of the address that `url` starts with."""
+
+    address: str
+    url: str
+
+    @property
+    def server(self) -> str:
+        """Behind one mirror, the providers' servers still count apart."""
+        return f"{urlsplit(self.url).netloc} {urlsplit(ADDRESSES[self.address]).netloc}"
 
 
 @dataclass(frozen=True)
-class Piece:
-    """One file to download. Its data end on `last_day`."""
+class Providers:
+    addresses: Mapping[str, str]
 
-    url: str
-    name: str
-    last_day: np.datetime64
+    def file(self, address: str, path: str) -> Request:
+        return Request(address, f"{self.addresses[address]}/{path}")
+
+    def subset(self, address: str, query: str) -> Request:
+        return Request(address, f"{self.addresses[address]}.nc?{quote(query, safe='&=,():')}")
+
+    def description(self, address: str) -> Request:
+        """ERDDAP's table of a dataset's attributes."""
+        return Request(address, self.addresses[address].replace("/griddap/", "/info/") + "/index.csv")
 
 
 def addresses_with(server: str | None, replacements: Mapping[str, str]) -> dict[str, str]:
@@ -62,54 +71,13 @@ def addresses_with(server: str | None, replacements: Mapping[str, str]) -> dict[
     return chosen
 
 
-@dataclass(frozen=True)
-class Providers:
-    addresses: Mapping[str, str]
-
-    def oisst_day(self, day: np.datetime64, ending: str = "") -> Piece:
-        name = f"oisst-avhrr-v02r01.{day.item():%Y%m%d}{ending}.nc"
-        return Piece(f"{self.addresses['oisst-files']}/{day.item():%Y%m}/{name}", name, day)
-
-    def oisst_month(self, month: np.datetime64, box: Box) -> Iterator[Piece]:
-        first, last = month.astype("datetime64[D]"), _last_day(month)
-        for tile in _tiles(box, 360):
-            ranges = (
-                (f"{first}T12:00:00Z", f"{last}T12:00:00Z"),
-                (0.0, 0.0),
-                (tile.south + _HALF_PIXEL, tile.north - _HALF_PIXEL),
-                (tile.west + _HALF_PIXEL, tile.east - _HALF_PIXEL),
-            )
-            query = "sst" + "".join(f"[({low}):1:({high})]" for low, high in ranges)
-            yield self._subset("oisst", query, tile, month)
-
-    def argo_day(self, day: np.datetime64, box: Box) -> Iterator[Piece]:
-        for basin, parts in _BASINS.items():
-            if any(_overlap(box, part) for part in parts):
-                path = f"{basin}_ocean/{day.item():%Y/%m/%Y%m%d}_prof.nc"
-                name = f"{basin}_{day.item():%Y%m%d}_prof.nc"
-                yield Piece(f"{self.addresses['argo-files']}/{path}", name, day)
-
-    def argo_month(self, month: np.datetime64, box: Box) -> Iterator[Piece]:
-        for tile in _tiles(box, _ARGO_TILE_DEGREES):
-            limits = (
-                f"time>={month}-01T00:00:00Z&time<{month + 1}-01T00:00:00Z"
-                f"&latitude>={tile.south}&latitude<={tile.north}"
-                f"&longitude>={tile.west}&longitude<={tile.east}"
-            )
-            yield self._subset("argo", f"{','.join(_ARGO_COLUMNS)}&{limits}", tile, month)
-
-    def _subset(self, product: str, query: str, tile: Box, month: np.datetime64) -> Piece:
-        url = f"{self.addresses[product + '-subsets']}.nc?{quote(query, safe='&=,():')}"
-        edges = zip(vars(tile).values(), ("NS", "NS", "EW", "EW"), strict=True)
-        area = "".join(f"{abs(degrees)}{signs[degrees < 0]}" for degrees, signs in edges)
-        return Piece(url, f"{product}_{area}_{month}.nc", _last_day(month))
+def by_month(days: np.ndarray) -> list[np.ndarray]:
+    """Rising days, split where the month changes."""
+    changes = np.flatnonzero(np.diff(days.astype("datetime64[M]"))) + 1
+    return np.split(days, changes) if days.size else []
 
 
-def _last_day(month: np.datetime64) -> np.datetime64:
-    return (month + 1).astype("datetime64[D]") - 1
-
-
-def _tiles(box: Box, largest: int) -> Iterator[Box]:
+def tiles(box: Box, largest: int = 360) -> Iterator[Box]:
     """Whole-degree boxes that cover `box`. None crosses the date line, as ERDDAP's can't."""
     cells = Cells.covering(box)
     north, east = cells.south + cells.height, cells.west + cells.width
@@ -119,9 +87,27 @@ def _tiles(box: Box, largest: int) -> Iterator[Box]:
                 yield Box(south, min(south + largest, north), west, min(west + largest, last))
 
 
-def _overlap(one: Box, other: Box) -> bool:
+def square_degrees(box: Box) -> float:
+    return (box.north - box.south) * box.width
+
+
+def overlap(one: Box, other: Box) -> bool:
     latitude = max(one.south, other.south)
     return any(
         one.contains(latitude, west) and other.contains(latitude, west)
         for west in (one.west, other.west)
     )
+
+
+def area_name(box: Box) -> str:
+    """Such as `10N14N178E180E`, for a file's name."""
+    edges = zip(vars(box).values(), ("NS", "NS", "EW", "EW"), strict=True)
+    return "".join(f"{abs(degrees):.0f}{signs[int(degrees < 0)]}" for degrees, signs in edges)
+
+
+def named_area(name: str) -> Box:
+    """The area in the name of a file that we wrote. A provider's daily file names none."""
+    if not (found := _AREA.search(name)):
+        return GLOBE
+    edges = zip(found.groups()[::2], found.groups()[1::2], strict=True)
+    return Box(*(int(degrees) * (-1 if side in "SW" else 1) for degrees, side in edges))

@@ -21,7 +21,9 @@ _OTHER_ZERO = re.compile(
     r"\b(model|ofam\d*|hycom|nemo|roms|mom\d|glorys\d*|ecco)\b|ellipsoid|datum", re.I
 )
 _WORDS = ("standard_name", "long_name", "description", "comment", "source")
-_FILL_ABOVE, _FILL_NINETY_NINES = 900, (-100.0, -99.0)
+_FILL_ABOVE = 900
+# Minus 99s, and the lowest 16-bit number at the usual scales.
+_FILLS = ((-100.0, -99.0), (-327.69, -327.66), (-32.769, -32.766), (-3.2769, -3.2766))
 
 
 class Kind(Enum):
@@ -38,8 +40,8 @@ def check_possible(values: np.ndarray, field: str, source: str) -> np.ndarray:
     possible = within(values, (low, high))
     count = np.count_nonzero(possible)
     if 2 * count < values.size and 2 * count < values.size - np.count_nonzero(np.isnan(values)):
-        undeclared_fill = ~(np.abs(values) < _FILL_ABOVE) | within(values, _FILL_NINETY_NINES)
-        wrong = values[~possible & ~undeclared_fill]
+        wrong = values[~possible & (np.abs(values) < _FILL_ABOVE)]
+        wrong = wrong[~np.any([within(wrong, fill) for fill in _FILLS], axis=0)]
         # One value all over, beside possible ones, is land too.
         if wrong.size > count and (not count or np.ptp(wrong) > 0):
             raise InputError(

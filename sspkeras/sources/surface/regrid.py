@@ -41,10 +41,15 @@ class Cells:
     @classmethod
     def around(cls, latitude: np.ndarray, longitude: np.ndarray, margin: int) -> Self:
         """The narrowest block that holds these positions, with `margin` cells to spare."""
-        columns = np.unique(np.floor(wrap_longitude(longitude)))
-        widest_gap = np.diff(columns, append=columns[0] + 360).argmax()
-        west, east = columns[(widest_gap + 1) % len(columns)], columns[widest_gap]
-        return cls.covering(Box(latitude.min(), latitude.max(), west, east).widened(margin))
+        return cls.covering(box_around(latitude, np.floor(longitude)).widened(margin))
+
+
+def box_around(latitude: np.ndarray, longitude: np.ndarray) -> Box:
+    """The narrowest box that holds these positions."""
+    columns = np.unique(wrap_longitude(longitude))
+    widest_gap = np.diff(columns, append=columns[0] + 360).argmax()
+    west, east = columns[(widest_gap + 1) % len(columns)], columns[widest_gap]
+    return Box(*map(float, (latitude.min(), latitude.max(), west, east)))
 
 
 class Regridder:
