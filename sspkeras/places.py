@@ -92,6 +92,10 @@ def as_points(table: Any) -> Points:
     return replace(points, **readings)
 
 
+def point_at(latitude: float, longitude: float, time: Time) -> Points:
+    return Points(np.array([latitude]), np.array([longitude]), np.array([parse_time(time)]))
+
+
 def batches_of(places: Points | Grid) -> Iterator[Points]:
     for first in range(0, len(places), ROWS_PER_BATCH):
         rows = np.arange(first, min(first + ROWS_PER_BATCH, len(places)))

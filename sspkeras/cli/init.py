@@ -18,8 +18,8 @@ years: [{first}, {last}]
 # Add your own casts (.nc, .cnv, .asvp, .svp, .vel, .csv) like so: profiles: [argo, my-casts]
 profiles: argo
 sst: sst
-# Sea level helps most where there are eddies. fetch gets it from {first_sea_level} on; for earlier years,
-# put DUACS files (adt or sla) in the folder instead.
+# Sea level helps most where there are eddies. fetch gets it from {first_sea_level} on.
+# For earlier years, put DUACS files (adt or sla) in the folder instead.
 {without}sea_level: sea-level
 
 # Fine-tune the built-in model. Remove this line to train from scratch.

@@ -58,7 +58,11 @@ def latest_inputs(
         files, faults = cache.files("argo")
         floats = _recent_floats(files, places.time)
         _say("Argo", _floats_age(floats, probes), faults)
-    return {"sst": fields["sst"], "sea_level": fields["sea_level"], "casts": [*(casts or ()), *floats]}
+    return {
+        "sst": fields["sst"],
+        "sea_level": fields["sea_level"],
+        "casts": [*(casts or ()), *floats],
+    }
 
 
 def _say(title: str, found: str, faults: list[str]) -> None:
@@ -120,7 +124,8 @@ def _floats_age(floats: list[Cast], places: Points) -> str:
     near = [
         cast.time
         for cast in floats
-        if cast.time <= last and distance_km(cast.latitude, cast.longitude, *where).min() <= _NEARBY_KM
+        if cast.time <= last
+        and distance_km(cast.latitude, cast.longitude, *where).min() <= _NEARBY_KM
     ]
     count = f"{len(near)} profile{'s' * (len(near) > 1)} within {_NEARBY_KM:g} km"
     return f"{count}, the newest of {_dated(max(near), last)}" if near else ""

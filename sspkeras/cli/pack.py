@@ -3,10 +3,13 @@ from typing import Any
 
 import click
 
+from sspkeras.cli.latest import MARGIN_DEGREES, latest_inputs, latest_option
+
 
 @click.command()
-@click.option("--sst", required=True, metavar="FILES", help="SST: a file, folder or glob.")
+@click.option("--sst", metavar="FILES", help="SST: a file, folder or glob.")
 @click.option("--sea-level", metavar="FILES", help="Sea level, to send as well.")
+@latest_option
 @click.option("--at", required=True, metavar="LAT,LON", help="The middle of the square.")
 @click.option("--time", metavar="T", help="Send the latest fields begun by then.  [default: now]")
 @click.option(
@@ -23,6 +26,7 @@ import click
 @click.option("--flush", is_flag=True, help="With --rockblock: first drop ALL queued messages.")
 def command(
     at: str,
+    latest: bool,
     time: str | None,
     key_file: Path | None,
     out: Path | None,
@@ -33,6 +37,7 @@ def command(
     """Pack the SST around a position into one satellite message."""
     from sspkeras.link import pack, send_rockblock
     from sspkeras.link.packing import TARGET_ERROR
+    from sspkeras.places import point_at
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.files import write_atomically
     from sspkeras_edge.geo import parse_position
@@ -44,8 +49,19 @@ def command(
         raise InputError(f"{out}: a packet's file must end in .sbd or .hex")
     if flush and not rockblock:
         raise InputError("--flush needs --rockblock")
+    if not (contents["sst"] or latest):
+        raise click.UsageError("give --sst or --latest")
     moment = now() if time is None else parse_time(time)
     place, key = parse_position(at), read_key(key_file)
+    if latest:
+        side = contents["cells"] or 2 * max(contents["size"], 0) ** 0.5  # a cell takes some 2 bits
+        fields = {name: contents[name] for name in ("sst", "sea_level")}
+        found = latest_inputs(
+            point_at(*place, moment), **fields, margin=max(side / 2, MARGIN_DEGREES)
+        )
+        contents |= {name: found[name] for name in fields}
+        if not contents["sst"]:
+            raise InputError("there is no SST to send for this place")
     packed = pack(*place, moment, key=key, **contents)
     click.echo(packed, err=not out and not rockblock)  # keeps standard output for the hex alone
     if packed.errors[0] > TARGET_ERROR + 5e-4:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sspkeras.cli.latest import latest_inputs, latest_option
 from sspkeras_edge.cli import (
     cast_defaults,
     dated,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 @click.option("--time", metavar="T", help="UTC, such as 2026-08-01T14:30.  [default: now]")
 @click.option("--sst", metavar="FILES|DEGREES", help="SST files, or one value in Celsius.")
 @click.option("--sea-level", metavar="FILES", help="Altimetry: adt or sla.")
+@latest_option
 @profile_options
 @survey_options()
 @click.option("--until", metavar="T", help="With --box: repeat up to this time.")
@@ -37,6 +39,8 @@ def command(
     time: str | None,
     sst: str | None,
     sst_time: str | None,
+    sea_level: str | None,
+    latest: bool,
     casts: str | None,
     cast_at: str | None,
     cast_time: str | None,
@@ -52,7 +56,7 @@ def command(
     """Estimate sound speed profiles at a point, a list of points, or over a box."""
     import sspkeras
     from sspkeras import outputs
-    from sspkeras.places import Grid, as_points, batches_of
+    from sspkeras.places import Grid, as_points, batches_of, point_at
     from sspkeras.prediction import Predictor
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.geo import Box, parse_position
@@ -71,7 +75,16 @@ def command(
     if out:
         outputs.check_output(out, overwrite, many=not at, bottom_depth=bottom_depth)
     measured = sspkeras.read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
-    predictor = Predictor(sst=dated(_number_or_files(sst), sst_time), casts=measured, **settings)
+    inputs: dict[str, Any] = {
+        "sst": dated(_number_or_files(sst), sst_time),
+        "sea_level": sea_level,
+        "casts": measured,
+    }
+    grid = Grid.of(Box.parse(box), time, until, every, resolution) if box else None
+    places = grid or (point_at(*parse_position(at), time) if at else as_points(points))
+    if latest:
+        inputs = latest_inputs(places, settings["model"], **inputs)
+    predictor = Predictor(**inputs, **settings)
     writing: dict[str, Any] = {"bottom_depth": bottom_depth, "overwrite": overwrite}
     tally: Counter[str] = Counter()
     if at:
@@ -87,8 +100,7 @@ def command(
         if survey and out:
             click.echo("\n".join(advice_lines(estimate)), err=True)
     else:
-        grid = Grid.of(Box.parse(box), time, until, every, resolution) if box else None
-        chunks = _tallied(predictor.chunks(batches_of(grid or as_points(points))), tally)
+        chunks = _tallied(predictor.chunks(batches_of(places)), tally)
         if not out:
             outputs.print_estimates(chunks, bottom_depth=bottom_depth)
         elif grid:

@@ -27,6 +27,7 @@ _BUSY = (408, 429, 500, 502, 503, 504)  # ERDDAP's 408: this address has another
 _TOO_LARGE = (413, 502)  # a proxy answers 502 when it cuts a long query off
 _NO_ROWS = "no matching results"  # ERDDAP's 404, or an older one's 500, for no data
 _RELOADING = "unknown datasetID"
+_REST_SECONDS = 600  # for an address that keeps failing
 _GROW_AFTER = 20  # requests in a row that were not too large
 
 Result = TypeVar("Result")
@@ -39,10 +40,10 @@ class Patience(NamedTuple):
     retries_unanswered: int
     retries_reloading: int
     longest_wait: float  # seconds that a server may ask for
-    failures: int  # in a row, after which an address is left alone
+    failures: int  # in a row, after which an address is given a rest
 
 
-PATIENT = Patience((15, 300), 3, 3, 7, 300, 3)  # ERDDAP thinks, and reloads, for minutes
+PATIENT = Patience((15, 300), 3, 3, 6, 300, 3)  # ERDDAP thinks, and reloads, for minutes
 BRIEF = Patience((5, 60), 2, 0, 2, 10, 1)  # someone is waiting for an answer
 
 
@@ -82,14 +83,14 @@ class SizeLimit:
 
 
 class Downloader:
-    """`refusals` holds the message of each server that has blacklisted us, and is left alone."""
+    """`refusals` holds the message of each server that has turned us away, and is left alone."""
 
     def __init__(self, patience: Patience) -> None:
         self._patience, self._session = patience, requests.Session()
         self._session.headers["User-Agent"] = f"sspkeras {requests.utils.default_user_agent()}"
         self.refusals: dict[str, str] = {}
         self._failures: Counter[str] = Counter()
-        self._last_failure: dict[str, str] = {}
+        self._last_failure: dict[str, tuple[float, str]] = {}
 
     def download(
         self, request: Request, target: Path, *, divisible: bool = False, check: Check | None = None
@@ -110,7 +111,9 @@ class Downloader:
         if request.server in self.refusals:
             raise DownloadError(self.refusals[request.server])
         if self._failures[address] >= patience.failures:
-            raise DownloadError(self._last_failure[address])
+            when, message = self._last_failure[address]
+            if time.monotonic() - when < _REST_SECONDS:
+                raise DownloadError(message)
         for attempt in count():
             try:
                 result = self._try(request, take, divisible)
@@ -126,7 +129,7 @@ class Downloader:
                     message += f" {attempt + 1} times" if attempt and "sent" in message else ""
                 # Minutes of waiting are enough to give up on.
                 self._failures[address] += patience.failures if attempt > patience.retries else 1
-                self._last_failure[address] = message
+                self._last_failure[address] = time.monotonic(), message
                 raise DownloadError(message) from None
         self._failures[address] = 0
         return result
@@ -152,7 +155,9 @@ class Downloader:
         status = reply.status_code
         said = next(reply.iter_content(2000), b"").decode(errors="replace")
         words = said.partition('message="')[2].partition('";')[0] or reply.reason
-        message = f"answered {status} " + "".join(c if c.isprintable() else " " for c in words[:200])
+        message = f"answered {status} " + "".join(
+            c if c.isprintable() else " " for c in words[:200]
+        )
         if _RELOADING in said:
             raise _Passing(message, self._patience.retries_reloading)
         if _NO_ROWS in said or (status == 404 and "?" not in request.url):
@@ -167,8 +172,9 @@ class Downloader:
         with suppress(InvalidHeader):
             wait = Retry().parse_retry_after(reply.headers.get("Retry-After", "0"))
         if wait > self._patience.longest_wait:
-            self._failures[request.address] = self._patience.failures
-            raise DownloadError(f"asks us to come back in {ceil(wait / 60)} minutes")
+            message = f"asks us to come back in {ceil(wait / 60)} minutes"
+            self.refusals[request.server] = f"{urlsplit(request.url).hostname} {message}"
+            raise DownloadError(message)
         raise _Passing(message, wait=wait)
 
 

@@ -84,7 +84,11 @@ class Floats:
     """
 
     def __init__(self, providers: Providers, downloader: Downloader, stale_seconds: float) -> None:
-        self._providers, self._downloader, self._stale_seconds = providers, downloader, stale_seconds
+        self._providers, self._downloader, self._stale_seconds = (
+            providers,
+            downloader,
+            stale_seconds,
+        )
         self._limit = SizeLimit(31 * _TILE_DEGREES**2)
 
     def month(self, folder: Path, box: Box, month: np.datetime64) -> Counter[str]:

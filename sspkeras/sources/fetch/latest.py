@@ -41,12 +41,16 @@ class LatestCache:
     each float, and so what the float adds.
     """
 
-    def __init__(self, latitude: np.ndarray, longitude: np.ndarray, times: np.ndarray, margin: float) -> None:
+    def __init__(
+        self, latitude: np.ndarray, longitude: np.ndarray, times: np.ndarray, margin: float
+    ) -> None:
         self.folder = Path(os.environ.get("SSPKERAS_CACHE") or user_cache_path("sspkeras", False))
         server = os.environ.get("SSPKERAS_SERVER")
         self._fetcher = Fetcher(addresses_with(server, {}), brief=True)
         today = self._fetcher.today
-        first, last = np.minimum(np.array([times.min(), times.max()]).astype("datetime64[D]"), today)
+        first, last = np.minimum(
+            np.array([times.min(), times.max()]).astype("datetime64[D]"), today
+        )
         if last < FIRST_OISST or last - first > MOST_DAYS:
             raise InputError(
                 f"--latest serves up to {MOST_DAYS} days, since {FIRST_OISST}, and not {first} to "
@@ -110,7 +114,7 @@ class LatestCache:
         tally.problem = "".join(tally.faults)
 
     def _recall_refusals(self) -> None:
-        """A server that has blacklisted us is left alone for the hour."""
+        """A server that has turned us away is left alone for the hour."""
         for record in self.folder.glob(".refused_*"):
             with suppress(OSError):
                 if _age(record) < FRESH_SECONDS:

@@ -54,7 +54,9 @@ class Providers:
 
     def description(self, address: str) -> Request:
         """ERDDAP's table of a dataset's attributes."""
-        return Request(address, self.addresses[address].replace("/griddap/", "/info/") + "/index.csv")
+        return Request(
+            address, self.addresses[address].replace("/griddap/", "/info/") + "/index.csv"
+        )
 
 
 def addresses_with(server: str | None, replacements: Mapping[str, str]) -> dict[str, str]:

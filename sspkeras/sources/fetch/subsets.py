@@ -1,7 +1,6 @@
 """Daily fields cut out by an ERDDAP server. What counts is the days that arrive."""
 
 import csv
-
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -47,7 +46,7 @@ SEA_LEVEL = Dataset("sea-level", "sla", "sla", 0), Dataset("sea-level-mirror", "
 
 @dataclass(frozen=True)
 class Extent:
-    """A dataset's first and last stamps and latitudes. A bound beyond them fails a whole request."""
+    """A dataset's first and last stamps and latitudes. A bound beyond them fails the request."""
 
     first: np.datetime64
     last: np.datetime64
