@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--at", required=True, metavar="LAT,LON", help="Degrees north and east.")
 @click.option("--time", metavar="T", help="UTC, such as 2026-08-01T14:30.  [default: now]")
 @click.option("--sst", type=float, metavar="DEGREES", help="A reading here, in Celsius.")
-@click.option("--state", type=Path, metavar="DIR", help="Use the packets and model stored here.")
+@click.option("--state", type=Path, metavar="DIR", help="Use what the vehicle has stored.")
 @click.option("--depth", type=float, metavar="METRES", help="Print only the speed at this depth.")
 @click.option("--between", metavar="TOP,BOTTOM", help="Print only the harmonic mean between these.")
 @profile_options
@@ -66,6 +66,7 @@ def command(
     if state:
         from sspkeras_edge.store import Inbox, installed_model
         from sspkeras_edge.store.local_sst import LocalSst
+        from sspkeras_edge.store.samples import SampleStore
 
         if sst is not None:
             raise InputError("give --state or --sst, not both; a reading can go in --casts")
@@ -82,6 +83,9 @@ def command(
 
     estimator = Estimator(model)
     inputs: dict[str, Any] = {"sst": surface, "sea_level": sea_level, "casts": measured}
+    if state and (stored := SampleStore(state).filter):
+        stored.add(measured)
+        inputs["casts"] = stored
     profile = estimator.estimate(*position, moment.time, **inputs, hindsight=hindsight, step=step)
     profile, label = moment.qualify(profile), estimator.model.label
     if casts and not profile.casts_used:

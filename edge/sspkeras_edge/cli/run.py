@@ -20,7 +20,7 @@ def _number(name: str, kind: click.ParamType, metavar: str, text: str) -> Any:
 @click.command()
 @_option("--state", required=True, type=Path, metavar="DIR", help="The vehicle's store.")
 @_option("--model", type=Path, metavar="FILE", help="Use this, not the installed or built-in one.")
-@_option("--watch", type=Path, metavar="DIR", help="Take, and remove, packets dropped here.")
+@_option("--watch", type=Path, metavar="DIR", help="Take packets and cast files put here.")
 @_option("--modem", metavar="PORT", help="An Iridium 9602 or 9603, which no one else may use.")
 @_number("--modem-baud", click.IntRange(600, 115200), "RATE", "The modem's baud rate.")
 @_number("--check-every", _POSITIVE, "HOURS", "Between mailbox checks.")
@@ -28,6 +28,9 @@ def _number(name: str, kind: click.ParamType, metavar: str, text: str) -> Any:
 @_number("--retry-every", _POSITIVE, "SECONDS", "After a failed check, unless just surfaced.")
 @_option("--nmea", metavar="PORT|udp:[HOST:]PORT", help="Where position and time come from.")
 @_number("--nmea-baud", click.IntRange(600, 921600), "RATE", "The NMEA port's baud rate.")
+@_option("--ctd", metavar="PORT|udp:[HOST:]PORT", help="Where a CTD's lines come from.")
+@_option("--ctd-columns", metavar="LIST", help="Such as temperature,conductivity:S/m,pressure.")
+@_number("--ctd-baud", click.IntRange(600, 921600), "RATE", "The CTD port's baud rate.")
 @_option("--at", metavar="LAT,LON", help="The position until there is a fix.")
 @_option("--time", metavar="T", help="The true time now, until there is a fix.")
 @_option("--listen", default=Settings.listen, metavar="[HOST:]PORT", help="For UDP queries.")
@@ -50,7 +53,7 @@ def _number(name: str, kind: click.ParamType, metavar: str, text: str) -> Any:
 @survey_options(hull=False)
 @send_options
 def command(**options: Any) -> None:
-    """Run unattended: take packets and fixes, keep a profile file, answer queries over UDP."""
+    """Run unattended: take packets, fixes and samples; keep a profile; answer UDP queries."""
     import logging
 
     from sspkeras_edge.service.loop import run

@@ -124,6 +124,7 @@ _SPELLINGS: dict[str, Mapping[str, float]] = {
     "sound_speed": {
         "ms ms1 msec mps meterspersecond metrespersecond meterssecond metersecond metersec": 1,
         "kms kms1": 1000,
+        "mms mms1": 0.001,
         "fts fts1 ftsec fps feetpersecond": FOOT,
     },
     "conductivity": {"mscm": 1, "sm": 10, "uscm": 0.001},

@@ -1,14 +1,19 @@
-"""A folder into which another program, the owner of the modem, drops messages."""
+"""A folder into which other programs drop packets and cast files."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
 
+from sspkeras_edge.cast_files import TEXT_ENDINGS
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.link.packet import read_message
 from sspkeras_edge.store.state import file_version
 
 log = logging.getLogger(__name__)
+
+REREAD_SECONDS = 10.0
 
 
 class WatchedFolder:
@@ -41,6 +46,58 @@ class WatchedFolder:
             self._tried[path] = version
             if file_version(path) == version:  # the name may already hold the next message
                 path.unlink(missing_ok=True)
+
+
+class _Reading(NamedTuple):
+    version: object
+    moment: float
+    fault: str | None  # "" if it was taken, and None if it has not been tried
+
+
+class CastFolder:
+    """Reads each cast file once it holds still, and again when it changes. It removes none.
+
+    `take` gets the path, and whether the file is as it was before the service started. `ours` are
+    the service's own outputs, some of which bear no mark.
+    """
+
+    def __init__(
+        self, folder: Path, take: Callable[[Path, bool], None], ours: Iterable[Path]
+    ) -> None:
+        self._folder, self._take = folder, take
+        self._ours = {path.resolve() for path in ours}
+        self._at_start = self._seen = self._versions()
+        self._read: dict[Path, _Reading] = {}
+
+    def scan(self) -> bool:
+        """Whether any was taken. Raises OSError if the folder has gone."""
+        before, self._seen = self._seen, self._versions()
+        untried = _Reading(None, monotonic(), None)
+        self._read = {path: self._read.get(path, untried) for path in self._seen}
+        taken = False
+        for path, version in self._seen.items():
+            last = self._read[path]
+            # A log that grows never holds still, and a long one is costly to read.
+            settled = last.fault != "" and version == before.get(path)
+            if version == last.version or not (
+                settled or monotonic() > last.moment + REREAD_SECONDS
+            ):
+                continue
+            started, fault = monotonic(), ""
+            try:
+                if path.resolve() not in self._ours:
+                    self._take(path, version == self._at_start.get(path))
+                    taken = True
+            except (InputError, OSError) as error:
+                if (fault := str(error)) != last.fault:
+                    log.warning("%s", fault)
+            self._read[path] = _Reading(version, started + 20 * (monotonic() - started), fault)
+        return taken
+
+    def _versions(self) -> dict[Path, object]:
+        paths = (p for p in self._folder.iterdir() if p.name.lower().endswith(TEXT_ENDINGS))
+        versions = {path: file_version(path) for path in sorted(paths) if path.name[0] != "."}
+        return {path: version for path, version in versions.items() if version}
 
 
 def _read(path: Path) -> bytes:

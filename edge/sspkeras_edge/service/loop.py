@@ -16,6 +16,7 @@ from sspkeras_edge import times
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.link import ports
 from sspkeras_edge.link.nmea import Fix, read_sentences
+from sspkeras_edge.reading.live import split_lines
 from sspkeras_edge.service.mailbox import Mailbox
 from sspkeras_edge.service.onboard import Onboard
 from sspkeras_edge.service.settings import Settings
@@ -50,7 +51,8 @@ class Faults:
 
 def run(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT; on Windows, until Ctrl+C or Ctrl+Break."""
-    if settings.modem or (settings.nmea and ports.udp_address(settings.nmea) is None):
+    feeds = filter(None, (settings.nmea, settings.ctd))
+    if settings.modem or any(ports.udp_address(port) is None for port in feeds):
         ports.check_serial_library()
     if settings.watch and not settings.watch.is_dir():
         raise InputError(f"{settings.watch}: no such folder to watch")
@@ -63,10 +65,14 @@ def run(settings: Settings) -> None:
         onboard = Onboard(settings)
         stack.callback(onboard.sonar_feed.sonars.close)
         stack.callback(onboard.navigation.save, at_once=True)
+        stack.callback(_keep_measurements, onboard, faults, stopping=True)
         jobs: list[Callable[[], None]] = []
         if settings.nmea:
             follow = partial(_follow_nmea, onboard, faults)
             jobs.append(_feed("NMEA", settings.nmea, settings.nmea_baud, follow, faults))
+        if settings.ctd:
+            follow = partial(_follow_ctd, onboard, ports.udp_address(settings.ctd) is not None)
+            jobs.append(_feed("CTD", settings.ctd, settings.ctd_baud, follow, faults))
         if settings.modem:
             jobs.append(partial(_keep_checking, onboard, settings.modem, faults))
         # Daemons: the store is safe at every moment, so stopping need not wait for a session.
@@ -93,8 +99,7 @@ def _serve(onboard: Onboard, queries: socket.socket, faults: Faults) -> Iterator
         with faults.of("model"):
             onboard.load_model()
         onboard.navigation.save()
-        with faults.of("measurements"):
-            onboard.sst.save()
+        _keep_measurements(onboard, faults)
         onboard.sonar_feed.follow()
         if onboard.news.is_set() or "profile" in faults.current or time.monotonic() >= next_profile:
             onboard.news.clear()
@@ -114,6 +119,14 @@ def _serve(onboard: Onboard, queries: socket.socket, faults: Faults) -> Iterator
         yield
 
 
+def _keep_measurements(onboard: Onboard, faults: Faults, *, stopping: bool = False) -> None:
+    onboard.measuring.digest(stopping=stopping)
+    if stopping or onboard.measuring.is_time_to_save():
+        with faults.of("keeping measurements"):
+            onboard.measuring.store.save()
+            onboard.sst.save()
+
+
 def _feed(
     name: str, port: str, baud: int, follow: Callable[[Iterator[bytes]], None], faults: Faults
 ) -> Callable[[], None]:
@@ -128,6 +141,8 @@ def _feed(
     def follow_serial() -> None:
         while True:
             with faults.of(name), ports.open_serial(port, baud) as line:
+                faults.clear(name)
+                log.info("%s: reading %s", name, port)
                 follow(iter(partial(line.read, 4096), None))
             time.sleep(_REOPEN_SECONDS)
 
@@ -141,7 +156,11 @@ def _follow_nmea(onboard: Onboard, faults: Faults, chunks: Iterator[bytes]) -> N
         else:
             with faults.of("NMEA water temperature"):
                 onboard.take_water_temperature(sentence.celsius)
-        faults.clear("NMEA")
+
+
+def _follow_ctd(onboard: Onboard, datagrams: bool, chunks: Iterator[bytes]) -> None:
+    for line in split_lines(chunks, datagrams=datagrams):
+        onboard.measuring.take_line(line)
 
 
 def _keep_checking(onboard: Onboard, device: str, faults: Faults) -> None:

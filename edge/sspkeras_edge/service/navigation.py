@@ -54,6 +54,7 @@ class Navigation:
         self._time_from_fix = self._rolled_over = False
         self._saved = read_note(self._notes / "position.json")
         self._saved_at: float | None = None
+        self._guess_lags = 0  # seconds
         self._in_the_open_at: float | None = None
         self.jumped, self.surfaced = threading.Event(), threading.Event()
         self._take_typed(position, time)
@@ -129,7 +130,16 @@ class Navigation:
 
     def now(self) -> Now:
         known = self.known_time()
-        return self._inbox.now() if known is None else Now(known)
+        if known is not None:
+            return Now(known)
+        now = self._inbox.now()
+        return Now(now.time + self._guess_lags, True) if now.guessed else now
+
+    def catch_up(self, time: np.datetime64) -> None:
+        """A time that has been, and so that no guess should fall before."""
+        with suppress(InputError):
+            if (now := self.now()).guessed and now.time < time:
+                self._guess_lags += int((time - now.time).astype(int))
 
     def position(self) -> KnownPosition:
         if self._fix:

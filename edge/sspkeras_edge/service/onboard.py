@@ -17,7 +17,8 @@ from sspkeras_edge.inference.stencil import STALE_DAYS
 from sspkeras_edge.link.ports import LONGEST_DATAGRAM
 from sspkeras_edge.profile import Profile, Reason
 from sspkeras_edge.service.acoustic_queries import survey_labels
-from sspkeras_edge.service.folder import WatchedFolder
+from sspkeras_edge.service.folder import CastFolder, WatchedFolder
+from sspkeras_edge.service.measuring import Measuring
 from sspkeras_edge.service.navigation import KnownPosition, Navigation
 from sspkeras_edge.service.profile_files import ProfileFiles
 from sspkeras_edge.service.queries import Query, parse_query, read_request
@@ -48,6 +49,9 @@ class Onboard:
         self._files = ProfileFiles(settings)
         self.sst, self.sonar_feed = LocalSst(settings.state), SonarFeed(settings)
         self._watched = settings.watch and WatchedFolder(settings.watch, self.receive)
+        self.measuring = Measuring(settings, self.navigation)
+        take_file = self.measuring.take_file
+        self._cast_files = settings.watch and CastFolder(settings.watch, take_file, settings.out)
         self._refused = WatchedFolder(settings.state / "refused", self.receive)
         self._next_retry = 0.0
         log.info("taking only packets %s", "made with the key" if self.inbox.key else "with no key")
@@ -107,7 +111,10 @@ class Onboard:
         where = position.latitude, position.longitude, now.time
         field, sea_level = self.inbox.surface_at(*where)
         sst = self.sst.with_field(field)
-        profile = self.load_model().estimate(*where, sst=sst, sea_level=sea_level, step=query.step)
+        measured = self.measuring.store.filter
+        profile = self.load_model().estimate(
+            *where, sst=sst, sea_level=sea_level, casts=measured, step=query.step
+        )
         # A position of days ago casts the same doubt on an answer as a guessed time.
         if position.age is None or position.age > STALE_DAYS * 86400:
             profile = doubted(profile, Reason.POSITION_GUESSED)
@@ -124,6 +131,8 @@ class Onboard:
                 self._refused.scan(retry=True)
         if self._watched:
             self._watched.scan(retry=retry)
+        if self._cast_files and self._cast_files.scan():
+            self.news.set()
 
     def write_profiles(self) -> None:
         try:
@@ -155,10 +164,15 @@ class Onboard:
 
     def _answer(self, query: Query) -> dict[str, Any]:
         self._take_sst(query)
-        if query.orders:
-            return self._obey(query.orders)
+        reply = self._obey(query.orders)
+        if query.samples is not None:
+            reply |= self.measuring.take_samples(query.samples)
+        if query.samples is not None or self.settings.ctd:
+            reply["last_sample"] = self.measuring.last_sample()
+        if (query.orders or query.samples is not None) and not query.asks:
+            return reply
         profile, position, now = self.estimate(query)
-        reply = profile_reply(profile, query, self._labels(query))
+        reply |= profile_reply(profile, query, self._labels(query))
         if self.settings.send:
             reply["sonars"] = self.sonar_feed.receipts()
         age = None if position.age is None else round(position.age)

@@ -20,6 +20,9 @@ class Settings:
     retry_every: float = 300.0  # seconds
     nmea: str | None = None
     nmea_baud: int = 4800
+    ctd: str | None = None
+    ctd_columns: str | None = None
+    ctd_baud: int = 9600
     at: str | None = None
     time: str | None = None
     listen: str = "127.0.0.1:10120"
