@@ -8,6 +8,7 @@ unless CASTS.nc names another file there. It takes about a minute.
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -19,14 +20,22 @@ from scipy.signal import find_peaks
 from timing import row
 
 from sspkeras_edge import Cast, Estimator, Profile
-from sspkeras_edge.acoustics import OUTER_BEAM, SOUNDING_LIMIT, Survey, depth_error, survey_advice
+from sspkeras_edge.acoustics import (
+    OUTER_BEAM,
+    SOUNDING_LIMIT,
+    Advice,
+    Survey,
+    depth_error,
+    survey_advice,
+)
 from sspkeras_edge.inference import CastFilter
 from sspkeras_edge.seawater import depth_at, pressure_at, sound_speed
 
 DRAFT, LEAST_SPAN, WIDEST_GAP = 5.0, 20.0, 30.0  # m
 MOST_STATIONS = 200  # of a mission, evenly spread
 SPACINGS = (1, 4, 16)  # stations from one cast to the next, while the swath is scored
-SECOND, HOUR = np.timedelta64(1, "s"), np.timedelta64(1, "h")
+SHIP_SWATHS = (OUTER_BEAM, 58.0)  # their stations are too far apart to skip any at the first
+HOUR = np.timedelta64(1, "h")
 ESTIMATOR = Estimator()
 
 
@@ -34,13 +43,13 @@ class Station(NamedTuple):
     """Water that was measured: the truth for soundings there, and a cast if one is taken."""
 
     cast: Cast
-    start: np.datetime64
+    time: np.datetime64
     depth: np.ndarray  # from the transducer to the seabed, which is put where the cast ends
     speed: np.ndarray
     sst: float | None
 
     @classmethod
-    def of(cls, cast: Cast, start: np.datetime64, sst: float | None = None) -> "Station | None":
+    def of(cls, cast: Cast, time: np.datetime64, sst: float | None = None) -> "Station | None":
         samples = pd.DataFrame({"depth": cast.depth, "speed": cast.sound_speed})
         depth, speed = samples.groupby(samples.depth.round()).mean().to_numpy().T
         if len(depth) < 5 or np.diff(depth).max() > max(WIDEST_GAP, depth[-1] / 10):
@@ -49,14 +58,15 @@ class Station(NamedTuple):
         if depth[-1] - draft < max(LEAST_SPAN, draft):
             return None
         metres = np.linspace(draft, depth[-1], int(depth[-1] - draft))
-        return cls(cast, start, metres, np.interp(metres, depth, speed), sst)
+        return cls(cast, time, metres, np.interp(metres, depth, speed), sst)
 
     def estimate(self, casts: CastFilter) -> Profile:
-        where = self.cast.latitude, self.cast.longitude, self.start - SECOND
+        where = self.cast.latitude, self.cast.longitude, self.time
         return ESTIMATOR.estimate(*where, sst=self.sst, casts=casts)
 
-    def advice(self, profile: Profile, *, hull: bool = False):
-        survey = Survey(draft=self.depth[0], hull_speed=self.speed[0] if hull else None)
+    def advice(self, profile: Profile, swath: float = OUTER_BEAM, *, hull: bool = False) -> Advice:
+        reading = self.speed[0] if hull else None
+        survey = Survey(draft=self.depth[0], swath=swath, hull_speed=reading)
         return survey_advice(profile, survey, self.depth[-1])
 
     def errors(self, depth: np.ndarray, speed: np.ndarray, widest: float) -> np.ndarray:
@@ -65,7 +75,7 @@ class Station(NamedTuple):
         rays = (np.tile(one, (5, 1)) for one in (np.interp(self.depth, depth, speed), self.speed))
         return abs(depth_error(self.depth, *rays, angles)) * np.ptp(self.depth)
 
-    def meets(self, depth: np.ndarray, speed: np.ndarray, widest: float = OUTER_BEAM) -> bool:
+    def meets(self, depth: np.ndarray, speed: np.ndarray, widest: float) -> bool:
         return bool((self.errors(depth, speed, widest) <= SOUNDING_LIMIT * self.depth[-1]).all())
 
 
@@ -82,10 +92,12 @@ def mission(path: Path) -> list[Station]:
     stations = []
     for first, last in legs[:: len(legs) // MOST_STATIONS + 1]:
         leg = rows[first:last]
-        time = leg.time.to_numpy()
-        place = leg.latitude.mean(), leg.longitude.mean(), time[-1]
-        cast = Cast(*place, leg.depth.to_numpy(), leg.speed.to_numpy(), platform=str(first))
-        stations.append(Station.of(cast, time[0]))
+        time, depth, speed = (leg[name].to_numpy() for name in ("time", "depth", "speed"))
+        track = {
+            f"sample_{name}": leg[name].to_numpy() for name in ("time", "latitude", "longitude")
+        }
+        cast = Cast(leg.latitude.mean(), leg.longitude.mean(), time[-1], depth, speed, **track)
+        stations.append(Station.of(replace(cast, platform=str(first)), time[len(time) // 2]))
     return [station for station in stations if station]
 
 
@@ -120,7 +132,6 @@ def swaths(stations: list[Station]) -> Iterator[dict[str, float]]:
             advice, used = station.advice(profile), (profile.depth, profile.sound_speed)
             angle, bound = advice.usable_angle, advice.error_bound[int(OUTER_BEAM)]
             yield {
-                "spacing": spacing,
                 "angle": angle,
                 "met": station.meets(*used, angle) if angle else np.nan,
                 "ratio": station.errors(*used, OUTER_BEAM)[-1] / bound,
@@ -129,20 +140,22 @@ def swaths(stations: list[Station]) -> Iterator[dict[str, float]]:
                 casts.add(station.cast)
 
 
-def follow_advice(stations: list[Station], *, hull: bool) -> tuple[int, int]:
+def follow_advice(stations: list[Station], swath: float, *, hull: bool) -> tuple[int, int]:
     """Casts taken, and stations out of tolerance. A station that is cast is within it."""
     casts, taken, missed = CastFilter(), 0, 0
     for station in stations:
         profile = station.estimate(casts)
-        if station.advice(profile, hull=hull).cast_needed:
+        if station.advice(profile, swath, hull=hull).cast_needed:
             casts.add(station.cast)
             taken += 1
         else:
-            missed += not station.meets(profile.depth, profile.sound_speed)
+            missed += not station.meets(profile.depth, profile.sound_speed, swath)
     return taken, missed
 
 
-def follow_clock(stations: list[Station], spacing: int, first: int) -> tuple[int, int]:
+def follow_clock(
+    stations: list[Station], swath: float, spacing: int, first: int
+) -> tuple[int, int]:
     """The same for casts at a fixed spacing, using the latest measurement at each depth."""
     depth, speed, taken, missed = np.empty(0), np.empty(0), 0, 0
     for number, station in enumerate(stations):
@@ -151,16 +164,16 @@ def follow_clock(stations: list[Station], spacing: int, first: int) -> tuple[int
             depth, order = np.unique(np.append(depth[kept], station.depth), return_index=True)
             speed, taken = np.append(speed[kept], station.speed)[order], taken + 1
         else:
-            missed += not station.meets(depth, speed)
+            missed += not station.meets(depth, speed, swath)
     return taken, missed
 
 
-def clock_curve(runs: list[list[Station]]) -> np.ndarray:
+def clock_curve(runs: list[list[Station]], swath: float) -> np.ndarray:
     """(casts, misses) for ever wider spacings, each the mean of two ways to start."""
     curve = []
     for spacing in (1, 2, 3, 4, 6, 10, 20, 50, 1000):
         starts = {0, spacing // 2}
-        counts = [follow_clock(run, spacing, first) for run in runs for first in starts]
+        counts = [follow_clock(run, swath, spacing, first) for run in runs for first in starts]
         curve.append(np.sum(counts, 0) / len(starts))
     return np.array(curve)
 
@@ -177,27 +190,42 @@ def print_swaths(name: str, table: pd.DataFrame) -> None:
     row(name, len(table), f"{advised.angle.median():.0f}", *(f"{share:.1%}" for share in shares))
 
 
+def savings(runs: list[list[Station]], swath: float) -> np.ndarray:
+    """Stations; then casts, misses and the clock's casts, without a hull sensor and with one."""
+    counts, curve = [sum(map(len, runs))], clock_curve(runs, swath)
+    for hull in (False, True):
+        taken, missed = np.sum([follow_advice(run, swath, hull=hull) for run in runs], 0)
+        counts += [taken, missed, casts_for(curve, missed)]
+    return np.array(counts)
+
+
+def print_savings(name: str, counts: np.ndarray) -> None:
+    cells = [f"{count:.0f}" for count in counts]
+    for misses in (2, 5):
+        cells[misses] = f"{1 - counts[misses] / counts[0]:.1%}"
+    row(name, *cells)
+
+
 def main(shared: str, ships: str = "test-readings.nc") -> None:
     paths = sorted(Path(shared).glob("missions/*.csv.gz"))
-    missions = {path.name.split(".")[0]: [mission(path)] for path in paths}
-    sets = missions | {"ships": list(cruises(Path(shared) / "world" / ships))}
+    missions = {path.name.split(".")[0]: mission(path) for path in paths}
+    voyages = list(cruises(Path(shared) / "world" / ships))
 
     row("Data", "Trials", "Median angle", "Has a swath", "Swath met", "65-degree bound held")
-    tables = {}
-    for name, runs in sets.items():
-        tables[name] = pd.DataFrame([trial for run in runs for trial in swaths(run)])
-        print_swaths(name, tables[name])
-    print_swaths("all missions", pd.concat([tables[name] for name in missions]))
+    tables = {name: pd.DataFrame(swaths(stations)) for name, stations in missions.items()}
+    tables["all missions"] = pd.concat(tables.values())
+    tables["ships"] = pd.concat(pd.DataFrame(swaths(stations)) for stations in voyages)
+    for name, table in tables.items():
+        print_swaths(name, table)
 
     print()
     headings = ["Casts", "Within tolerance", "Casts by the clock"]
     row("Data", "Stations", *headings, *(f"{heading}, with a hull sensor" for heading in headings))
-    for name, runs in sets.items():
-        count, curve, cells = sum(map(len, runs)), clock_curve(runs), []
-        for hull in (False, True):
-            taken, missed = np.sum([follow_advice(run, hull=hull) for run in runs], 0)
-            cells += [taken, f"{1 - missed / count:.1%}", round(casts_for(curve, missed))]
-        row(name, count, *cells)
+    counts = {name: savings([stations], OUTER_BEAM) for name, stations in missions.items()}
+    counts["all missions"] = sum(counts.values())
+    counts |= {f"ships, to {swath:g} degrees": savings(voyages, swath) for swath in SHIP_SWATHS}
+    for name, count in counts.items():
+        print_savings(name, count)
 
 
 if __name__ == "__main__":
