@@ -176,6 +176,11 @@ def test_each_product_in_a_folder_has_its_own_periods(tmp_path, files, expected)
     assert periods(open_surface(tmp_path, "sst")) == expected
 
 
+def test_a_month_serves_once_its_daily_fields_are_stale():
+    archive = open_surface([stamped([0]).assign_attrs(title="Monthly"), stamped([108])], "sst")
+    assert [at(archive, day).period for day in (2, 4.5, 7, 20)] == [31, 1, 1, 31]
+
+
 def covering(first, last):
     return {"time_coverage_start": first, "time_coverage_end": last}
 

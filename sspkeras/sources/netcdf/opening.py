@@ -15,7 +15,7 @@ from sspkeras.sources.inputs import Source
 from sspkeras_edge.errors import InputError
 
 _LIBRARY_LOCK = threading.RLock()  # the NetCDF library isn't thread-safe, even for opening
-_PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned")
+PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned")
 _LAZY_AND_RAW: dict = {
     "engine": "netcdf4",
     "lock": _LIBRARY_LOCK,
@@ -87,7 +87,7 @@ def runs(indices: np.ndarray) -> Iterator[slice]:
 
 def numbers(variable: xr.Variable) -> np.ndarray:
     """Unpacked floats, NaN where missing."""
-    packing = {key: variable.attrs[key] for key in _PACKING if key in variable.attrs}
+    packing = {key: variable.attrs[key] for key in PACKING if key in variable.attrs}
     stored = xr.Variable(variable.dims, variable.values, packing)
     values = xr.conventions.decode_cf_variable("sspkeras", stored, concat_characters=False).values
     return values.astype(np.result_type(np.float32, values), copy=False)

@@ -33,6 +33,7 @@ from sspkeras_edge.inference import (
     OLDEST_DAYS,
     REACH,
     SIDE,
+    STALE_DAYS,
     Model,
     Stencils,
     SurfaceGrid,
@@ -246,8 +247,11 @@ class SurfaceArchive:
         latitude, longitude = np.asarray(latitude, float), np.asarray(longitude, float)
         time = np.asarray(time, "datetime64[s]")
         result = Stencils.missing(len(time))
-        newest = match_periods(self.start, time)
-        oldest = np.maximum.accumulate(self.end).searchsorted(time - int(OLDEST_DAYS) * DAY)
+        newest, reached = match_periods(self.start, time), np.maximum.accumulate(self.end)
+        # Where the daily fields have run out, a month that began before them may hold the time.
+        stale = (time - self.end[newest]) / DAY > STALE_DAYS
+        newest = np.where(stale, np.minimum(newest, reached.searchsorted(time, "right")), newest)
+        oldest = reached.searchsorted(time - int(OLDEST_DAYS) * DAY)
         waiting = (np.abs(latitude) <= 90) & np.isfinite(longitude) & ~np.isnat(time)
         if self._stations:
             rows = np.flatnonzero(waiting)

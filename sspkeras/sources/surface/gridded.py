@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.sources.inputs import Source, label
-from sspkeras.sources.netcdf.opening import inflated_chunk, numbers, opened, runs
+from sspkeras.sources.netcdf.opening import PACKING, inflated_chunk, numbers, opened, runs
 from sspkeras.sources.netcdf.periods import NAMED_DAY, named_day, settle, time_steps
 from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
 from sspkeras.sources.surface.fields import TITLES, Kind, check_possible, find_field
@@ -131,14 +131,25 @@ def _reader(measure: Measure, count: int) -> Callable[[dict], xr.Variable]:
     stored = measure.variable
     if stored.dtype != np.int16 or count < 4 * 2**16 or not attribute(stored, "units"):
         return measure.read
-    codes = np.arange(2**16, dtype=np.uint16).view(np.int16)
-    table = replace(measure, variable=xr.Variable("code", codes, stored.attrs)).read().values
+    coding = tuple((key, stored.attrs[key]) for key in (*PACKING, "units") if key in stored.attrs)
+    if not all(np.isscalar(value) for _, value in coding):
+        return measure.read
+    try:
+        table = _table(measure.kind, coding)
+    except InputError:
+        return measure.read  # which names the file
 
     def read(selection: dict) -> xr.Variable:
         part = stored.isel(selection)
         return xr.Variable(part.dims, table[part.values.view(np.uint16)])
 
     return read
+
+
+@lru_cache(maxsize=8)
+def _table(kind: str, coding: tuple) -> np.ndarray:
+    codes = xr.Variable("code", np.arange(2**16, dtype=np.uint16).view(np.int16), dict(coding))
+    return Measure(kind, "", codes, "").read().values
 
 
 def _flags(variable: xr.Variable, selection: dict) -> xr.Variable:
