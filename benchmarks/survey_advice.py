@@ -26,6 +26,7 @@ from sspkeras_edge.acoustics import (
     Advice,
     Survey,
     depth_error,
+    direct_path,
     survey_advice,
 )
 from sspkeras_edge.inference import CastFilter
@@ -74,6 +75,16 @@ class Station(NamedTuple):
         angles = np.linspace(0, widest, 5)
         rays = (np.tile(one, (5, 1)) for one in (np.interp(self.depth, depth, speed), self.speed))
         return abs(depth_error(self.depth, *rays, angles)) * np.ptp(self.depth)
+
+    def range_error(self, profile: Profile) -> float:
+        """In spreads, for a beacon on the seabed that is as far away as it is deep."""
+        ends, seabed = (self.depth[0], self.depth[-1]), self.depth[-1]
+        truth = replace(
+            profile, depth=self.depth, sound_speed=self.speed, sound_speed_std=0 * self.speed
+        )
+        time = direct_path(truth, ends, range=seabed, bottom_depth=seabed).travel_time
+        found = direct_path(profile, ends, travel_time=time, bottom_depth=seabed)
+        return abs(found.range - seabed) / found.range_std
 
     def meets(self, depth: np.ndarray, speed: np.ndarray, widest: float) -> bool:
         return bool((self.errors(depth, speed, widest) <= SOUNDING_LIMIT * self.depth[-1]).all())
@@ -135,6 +146,7 @@ def swaths(stations: list[Station]) -> Iterator[dict[str, float]]:
                 "angle": angle,
                 "met": station.meets(*used, angle) if angle else np.nan,
                 "ratio": station.errors(*used, OUTER_BEAM)[-1] / bound,
+                "range": station.range_error(profile),
             }
             if number % spacing == 0:
                 casts.add(station.cast)
@@ -186,7 +198,12 @@ def casts_for(curve: np.ndarray, misses: int) -> float:
 
 def print_swaths(name: str, table: pd.DataFrame) -> None:
     advised = table[table.angle > 0]
-    shares = (table.angle > 0).mean(), advised.met.mean(), (table.ratio <= 1).mean()
+    shares = (
+        (table.angle > 0).mean(),
+        advised.met.mean(),
+        (table.ratio <= 1).mean(),
+        (table.range <= 1.96).mean(),
+    )
     row(name, len(table), f"{advised.angle.median():.0f}", *(f"{share:.1%}" for share in shares))
 
 
@@ -211,7 +228,8 @@ def main(shared: str, ships: str = "test-readings.nc") -> None:
     missions = {path.name.split(".")[0]: mission(path) for path in paths}
     voyages = list(cruises(Path(shared) / "world" / ships))
 
-    row("Data", "Trials", "Median angle", "Has a swath", "Swath met", "65-degree bound held")
+    headings = ["Has a swath", "Swath met", "65-degree bound held", "Range within 1.96 std"]
+    row("Data", "Trials", "Median angle", *headings)
     tables = {name: pd.DataFrame(swaths(stations)) for name, stations in missions.items()}
     tables["all missions"] = pd.concat(tables.values())
     tables["ships"] = pd.concat(pd.DataFrame(swaths(stations)) for stations in voyages)

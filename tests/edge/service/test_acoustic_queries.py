@@ -66,6 +66,24 @@ def test_advice_follows_the_settings_the_depth_and_the_hull(ask, profile):
     assert "depth" not in departed
 
 
+@pytest.mark.parametrize("departure", [0, 6])
+def test_a_hull_sensor_sent_as_samples_brings_the_cast_forward(tmp_path, profile, departure):
+    where = {"at": "-20.3,80.4", "time": "2026-02-01T06:00", "bottom_depth": 100}
+    onboard = Onboard(Settings(state=tmp_path, survey=Survey(draft=5, swath=60), **where))
+
+    def cast_needed(depths, minute, change):
+        time = f"2026-02-01T05:{minute}"
+        rows = [
+            {"depth": z, "sound_speed": profile.speed_at(z) + change, "time": time} for z in depths
+        ]
+        return json.loads(onboard.answer(json.dumps({"samples": rows, "depth": 5}).encode()))[
+            "cast_needed"
+        ]
+
+    assert not cast_needed(range(1, 101), 30, 0)
+    assert [cast_needed([5], minute, departure) for minute in range(55, 60)][-1] == bool(departure)
+
+
 @pytest.mark.parametrize(
     ("query", "cause"),
     [
