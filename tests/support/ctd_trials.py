@@ -34,9 +34,12 @@ def processor_seconds(service):
     return sum(int(path.read_text().split()[0]) for path in tasks) / 1e9
 
 
-def query_milliseconds(service, **query):
+def query_milliseconds(service, away=0.0, **query):
+    """With `away`, each is that many degrees from the last, and so is worked out afresh."""
     waits = []
-    for _ in range(100):
+    for number in range(100):
+        if away:
+            query["latitude"] += away * (-1) ** number
         started = time.perf_counter()
         assert "error" not in service.ask(depth=20, **query)
         waits.append(time.perf_counter() - started)
@@ -147,11 +150,12 @@ def main():
         if args.trial == "load":
             return load(state, args.seconds)
         for query, service, miss in replay(args.mission, state, kills=args.kills, noise=args.noise):
-            wait, peak = query_milliseconds(service, **query), peak_megabytes(service)
+            near, far = (query_milliseconds(service, away, **query) for away in (0, 0.001))
+            peak = peak_megabytes(service)
             stored = sum(path.stat().st_size for path in state.glob("samples/*")) / 1e6
             print(
-                f"{query['time']}: within {miss:.3f} m/s of the file; {wait} ms a query; "
-                f"{peak:.1f} MB; {stored:.1f} MB stored"
+                f"{query['time']}: within {miss:.3f} m/s of the file; {near} ms a query, "
+                f"{far} ms afresh; {peak:.1f} MB; {stored:.1f} MB stored"
             )
 
 

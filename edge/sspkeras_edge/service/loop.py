@@ -106,6 +106,7 @@ def _serve(onboard: Onboard, queries: socket.socket, faults: Faults) -> Iterator
             next_profile = time.monotonic() + onboard.settings.every
             with faults.of("profile"):
                 onboard.write_profiles()
+        onboard.anticipate()
         next_tick = time.monotonic() + _TICK_SECONDS
         while (left := next_tick - time.monotonic()) > 0:
             ready = select.select(sockets, [], [], left)[0]

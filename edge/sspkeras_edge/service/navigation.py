@@ -3,10 +3,12 @@
 import logging
 import threading
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from sspkeras_edge import times
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Position, distance_km
 from sspkeras_edge.link.nmea import Fix
@@ -14,7 +16,6 @@ from sspkeras_edge.store import clock
 from sspkeras_edge.store.clock import Now
 from sspkeras_edge.store.inbox import Inbox
 from sspkeras_edge.store.state import read_note, write_note
-from sspkeras_edge.times import DAY
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +24,9 @@ _FAR_KM = 2.0  # from the saved fix: a new one is saved at once
 _UNDER_SECONDS = 15  # with no satellite fix: the vehicle may be below the surface water
 _DIVE_SECONDS = 60  # with no satellite fix: the next one is a surfacing
 # GPS counts weeks in ten bits, so an old receiver's date falls back by this much.
-_ROLLOVER = 1024 * 7 * DAY
+_ROLLOVER = 1024 * 7 * times.DAY
 _SURELY_ROLLED_OVER = np.datetime64("2010-01-01T00:00:00")
-_SAME_DATE = 60 * DAY
+_SAME_DATE = 60 * times.DAY
 
 
 class KnownPosition(NamedTuple):
@@ -47,7 +48,7 @@ class Navigation:
     """
 
     def __init__(self, inbox: Inbox, position: Position | None, time: np.datetime64 | None) -> None:
-        self._inbox, self._typed_position, self._typed_time = inbox, position, time
+        self._typed_position, self._typed_time = position, time
         self._notes = inbox.state_dir / "notes"
         self._fix: tuple[float, float, float] | None = None  # latitude, longitude, uptime
         self._time: tuple[np.datetime64, float] | None = None  # and the uptime then
@@ -55,6 +56,7 @@ class Navigation:
         self._saved = read_note(self._notes / "position.json")
         self._saved_at: float | None = None
         self._guess_lags = 0  # seconds
+        self._unvouched = lru_cache(maxsize=1)(lambda *_clocks: inbox.now())  # it reads files
         self._in_the_open_at: float | None = None
         self.jumped, self.surfaced = threading.Event(), threading.Event()
         self._take_typed(position, time)
@@ -132,7 +134,7 @@ class Navigation:
         known = self.known_time()
         if known is not None:
             return Now(known)
-        now = self._inbox.now()
+        now = self._unvouched(times.now(), int(clock.uptime()))
         return Now(now.time + self._guess_lags, True) if now.guessed else now
 
     def catch_up(self, time: np.datetime64) -> None:

@@ -1,6 +1,5 @@
 """What the service knows and does, apart from its sockets and threads."""
 
-import gc
 import json
 import logging
 import threading
@@ -11,12 +10,10 @@ from typing import Any
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import write_atomically
-from sspkeras_edge.geo import parse_position
-from sspkeras_edge.inference.estimator import Estimator
-from sspkeras_edge.inference.stencil import STALE_DAYS
+from sspkeras_edge.geo import parse_position, wrap_longitude
 from sspkeras_edge.link.ports import LONGEST_DATAGRAM
-from sspkeras_edge.profile import Profile, Reason
 from sspkeras_edge.service.acoustic_queries import survey_labels
+from sspkeras_edge.service.estimating import Estimating
 from sspkeras_edge.service.folder import CastFolder, WatchedFolder
 from sspkeras_edge.service.measuring import Measuring
 from sspkeras_edge.service.navigation import KnownPosition, Navigation
@@ -25,17 +22,16 @@ from sspkeras_edge.service.queries import Query, parse_query, read_request
 from sspkeras_edge.service.replies import profile_reply
 from sspkeras_edge.service.settings import Settings
 from sspkeras_edge.service.sonar_feed import SonarFeed
-from sspkeras_edge.store.clock import Now, doubted
+from sspkeras_edge.store.clock import Now
 from sspkeras_edge.store.inbox import MOST_PACKETS, Inbox
-from sspkeras_edge.store.install import installed_model, model_paths
 from sspkeras_edge.store.local_sst import LocalSst
-from sspkeras_edge.store.state import exclusive, file_version, make_folder
+from sspkeras_edge.store.state import exclusive, make_folder
 from sspkeras_edge.times import parse_time
-from sspkeras_edge.writers import LabelledProfile
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 600
+_ASKING_SECONDS = 60
 
 
 class Onboard:
@@ -55,25 +51,17 @@ class Onboard:
         self._refused = WatchedFolder(settings.state / "refused", self.receive)
         self._next_retry = 0.0
         log.info("taking only packets %s", "made with the key" if self.inbox.key else "with no key")
-        self._model_version: object = None
-        self._estimator: Estimator | None = None
+        self.estimating = Estimating(settings, self.inbox, self.sst, self.measuring.store)
+        self._last_question: tuple[Query, float] | None = None
         self.load_model()
 
-    def load_model(self) -> Estimator:
-        """The model in use, after taking up any that has been installed or rolled back to."""
-        state = self.settings.state
-        version = self.settings.model or [file_version(path) for path in model_paths(state)]
-        if self._estimator is None or version != self._model_version:
-            self._estimator = None
-            gc.collect()  # so that two models are never in memory together
-            self._estimator = Estimator(self.settings.model or installed_model(state))
-            self._model_version = version
-            log.info("using the model %s", self._estimator.model.path)
+    def load_model(self) -> None:
+        if self.estimating.load_model():
             self.news.set()
-        return self._estimator
 
     def receive(self, message: bytes) -> None:
         log.info("received %s", self.inbox.receive(message, self.navigation.known_time()))
+        self.estimating.forget()
         self.news.set()
 
     def receive_or_keep(self, message: bytes) -> None:
@@ -106,19 +94,12 @@ class Onboard:
         now = self.navigation.now() if query.time is None else Now(query.time)
         return position or self.navigation.position(), now
 
-    def estimate(self, query: Query) -> tuple[Profile, KnownPosition, Now]:
-        position, now = self._where_and_when(query)
-        where = position.latitude, position.longitude, now.time
-        field, sea_level = self.inbox.surface_at(*where)
-        sst = self.sst.with_field(field)
-        measured = self.measuring.store.filter
-        profile = self.load_model().estimate(
-            *where, sst=sst, sea_level=sea_level, casts=measured, step=query.step
-        )
-        # A position of days ago casts the same doubt on an answer as a guessed time.
-        if position.age is None or position.age > STALE_DAYS * 86400:
-            profile = doubted(profile, Reason.POSITION_GUESSED)
-        return now.qualify(profile), position, now
+    def anticipate(self) -> None:
+        """Take in what is new. A vehicle that has been asking will ask again, so be ready."""
+        self.estimating.forget()
+        if self._last_question and monotonic() - self._last_question[1] < _ASKING_SECONDS:
+            with suppress(InputError, OSError):
+                self._reply_to(self._last_question[0])
 
     def scan_folders(self) -> None:
         """A refused packet gets another try when the clock jumps, and now and then."""
@@ -132,18 +113,22 @@ class Onboard:
         if self._watched:
             self._watched.scan(retry=retry)
         if self._cast_files and self._cast_files.scan():
+            self.estimating.forget()
             self.news.set()
 
     def write_profiles(self) -> None:
+        self.estimating.forget()
+        query, settings = Query(step=self.settings.step), self.settings
+        labels = survey_labels(query, settings) | self.estimating.estimator.model.label
         try:
-            profile, _, _ = self.estimate(Query(step=self.settings.step))
+            estimate = self.estimating.estimate(query, *self._where_and_when(query))
         except InputError as error:
-            self._files.withdraw(str(error), self._labels())
+            self._files.withdraw(str(error), labels)
             raise
         try:
-            self._files.write(profile, self._labels())
+            self._files.write(estimate.profile, labels)
         finally:  # a full disk is no reason to leave the sonar behind
-            self.sonar_feed.offer(LabelledProfile(profile, **self._labels()))
+            self.sonar_feed.offer(estimate)
 
     def answer(self, datagram: bytes) -> bytes:
         """The reply to a query, whatever it holds."""
@@ -163,6 +148,8 @@ class Onboard:
         return content
 
     def _answer(self, query: Query) -> dict[str, Any]:
+        if query.sst is not None or query.samples:
+            self.estimating.forget()
         self._take_sst(query)
         reply = self._obey(query.orders)
         if query.samples is not None:
@@ -171,8 +158,22 @@ class Onboard:
             reply["last_sample"] = self.measuring.last_sample()
         if (query.orders or query.samples is not None) and not query.asks:
             return reply
-        profile, position, now = self.estimate(query)
-        reply |= profile_reply(profile, query, self._labels(query))
+        reply |= self._reply_to(query)
+        if query.time is None and query.is_brief:
+            self._last_question = query, monotonic()
+        return reply
+
+    def _reply_to(self, query: Query) -> dict[str, Any]:
+        position, now = self._where_and_when(query)
+        reply = profile_reply(self.estimating.estimate(query, position, now), query)
+        # The estimate may be that of a moment ago.
+        east = position.longitude
+        east = east if abs(east) <= 180 else wrap_longitude(east)
+        reply |= {
+            "time": f"{now.time}Z",
+            "latitude": round(position.latitude, 6),
+            "longitude": round(east, 6),
+        }
         if self.settings.send:
             reply["sonars"] = self.sonar_feed.receipts()
         age = None if position.age is None else round(position.age)
@@ -189,9 +190,6 @@ class Onboard:
             self.sonar_feed.resume()
             self.news.set()
         return dict.fromkeys(orders, "requested")
-
-    def _labels(self, query: Query | None = None) -> dict[str, Any]:
-        return survey_labels(query or Query(), self.settings) | self.load_model().model.label
 
 
 def _encoded(reply: dict[str, Any]) -> bytes:

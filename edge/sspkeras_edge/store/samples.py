@@ -65,7 +65,8 @@ class SampleStore:
 
     def _take(self, cast: Cast) -> None:
         self.filter.add(cast)
-        self.last_time = np.fmax(self.last_time, cast.time)
+        times = cast.time if cast.sample_time is None else cast.sample_time
+        self.last_time = np.fmax(self.last_time, np.max(times))
 
     def add_file(self, casts: Sequence[Cast], *, keep_now: bool) -> None:
         """A file's casts. Without `keep_now` they are saved only with the next state."""
@@ -114,7 +115,7 @@ class SampleStore:
         batches = (record.partition(b"\0") for record in records[1:])
         for source, parts in groupby(batches, itemgetter(0)):
             rows = np.frombuffer(b"".join(map(itemgetter(2), parts)), _SAMPLE)
-            time, (_, north, east, *_) = rows["sample_time"].max(), rows[-1].item()
+            time, north, east, *_ = rows[-1]
             columns: dict[str, Any] = {name: rows[name].copy() for name in _SAMPLE.names or ()}
             self._take(Cast(north, east, time, source=source.decode(), **columns))
 

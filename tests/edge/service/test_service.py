@@ -216,6 +216,28 @@ def test_a_local_sst_outranks_the_packet_and_outlasts_a_restart(tmp_path, monkey
     assert float(speed) == pytest.approx(reply["speed_at_depth"], abs=0.01)
 
 
+def test_a_kept_estimate_serves_only_the_same_place_time_and_terms(tmp_path):
+    onboard, here = started(tmp_path), {"latitude": HERE[0], "longitude": HERE[1]}
+    last = {"time": "2023-01-07T06:00:00", **here}
+    changes = [
+        {},
+        {"time": "2023-01-07T06:00:01", "latitude": HERE[0] + 1e-5},
+        {"samples": [{"depth": 50, "sound_speed": 1530, "time": "2023-01-07T06:00:02"}]},
+        {"time": "2023-01-07T06:00:02"},
+        {"time": "2023-01-07T06:00:01"},
+        {"sst": 27},
+        {"bottom_depth": 60},
+        {"latitude": HERE[0] + 0.5},
+    ]
+    for change in changes:
+        reply = ask(onboard, depth=50, **last | change)
+        last |= {key: change[key] for key in change.keys() - {"samples", "sst"}}
+        onboard.estimating.forget()
+        afresh = ask(onboard, depth=50, **last)
+        for key in ("time", "latitude", "speed_at_depth", "usable_angle", "reasons"):
+            assert reply[key] == pytest.approx(afresh[key], abs=0.002), change
+
+
 def test_a_brief_reply_agrees_with_the_whole_one(onboard):
     brief, whole = (ask(onboard, time="2023-01-07", **keys) for keys in ({"depth": 100}, {}))
     level = whole["depth"].index(100)
