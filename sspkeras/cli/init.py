@@ -1,6 +1,10 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from sspkeras_edge.geo import Box
 
 _YEARS, _FIRST_SEA_LEVEL = 5, 2017
 _CONFIG = """\
@@ -18,8 +22,8 @@ years: [{first}, {last}]
 # Add your own casts (.nc, .cnv, .asvp, .svp, .vel, .csv) like so: profiles: [argo, my-casts]
 profiles: argo
 sst: sst
-# Sea level helps most where there are eddies. fetch gets it from {first_sea_level} on.
-# For earlier years, put DUACS files (adt or sla) in the folder instead.
+# Sea level helps most where there are eddies. What fetch gets serves the open ocean from
+# {first_sea_level} on. For other waters or years, put DUACS files (adt) in the folder instead.
 {without}sea_level: sea-level
 
 # Fine-tune the built-in model. Remove this line to train from scratch.
@@ -72,9 +76,20 @@ def command(area: str, years: str | None, out: Path, force: bool) -> None:
         first=span[1],
         last=span[2] or span[1],
         first_sea_level=_FIRST_SEA_LEVEL,
-        without="# " if int(span[2] or span[1]) < _FIRST_SEA_LEVEL else "",
+        without="" if _fetched_sea_level_serves(box, int(span[2] or span[1])) else "# ",
         middle=f"{(box.south + box.north) / 2:g}, {wrap_longitude(box.west + box.width / 2):g}",
         training=Training.model_validate({}),
     )
     write_atomically(out, config.encode())
     click.echo(f"Wrote {out}. Next:\n  sspkeras fetch {path}\n  sspkeras train {path} --out run")
+
+
+def _fetched_sea_level_serves(box: "Box", last_year: int) -> bool:
+    """It is an anomaly, of use only where the built-in model has a mean topography."""
+    import numpy as np
+
+    from sspkeras_edge.inference import Model
+
+    latitude = np.linspace(box.south, box.north, 12)[:, None]
+    mean = Model().mean_topography(latitude, np.linspace(box.west, box.west + box.width, 12))
+    return last_year >= _FIRST_SEA_LEVEL and bool(np.isfinite(mean).mean() > 0.2)

@@ -46,7 +46,9 @@ def latest_inputs(
     cache = LatestCache(places.latitude, places.longitude, places.time, margin)
     fields: dict[Literal["sst", "sea_level"], Any] = {"sst": sst, "sea_level": sea_level}
     for name, given in fields.items():
-        if given is None and (name == "sst" or loaded.description["takes_sea_level"]):
+        if given is None and name == "sea_level" and not _uses_sea_level(loaded, probes):
+            _say(TITLES[name], "not fetched, since the model uses none here", [])
+        elif given is None:
             files, faults = cache.files(name)
             found = _field_age(files, name, loaded, probes)
             fields[name] = files if found else None
@@ -63,6 +65,14 @@ def latest_inputs(
         "sea_level": fields["sea_level"],
         "casts": [*(casts or ()), *floats],
     }
+
+
+def _uses_sea_level(model: Model, places: Points) -> bool:
+    import numpy as np
+
+    north, east = np.mgrid[-1:2, -1:2].reshape(2, -1, 1)  # a cell beside a place will do
+    mean = model.mean_topography((places.latitude + north).clip(-90, 90), places.longitude + east)
+    return model.description["takes_sea_level"] and bool(np.isfinite(mean).any())
 
 
 def _say(title: str, found: str, faults: list[str]) -> None:

@@ -16,7 +16,15 @@ from sspkeras.sources import open_surface, read_profiles
 from sspkeras.sources.fetch import download
 from sspkeras.sources.fetch import fetcher as fetching
 from sspkeras.sources.fetch.providers import Request
-from stand_in_providers import NO_ROWS, RELOADING, TOO_MUCH, erddap_error, providers
+from sspkeras_edge.inference import Model
+from stand_in_providers import (
+    NO_ROWS,
+    RELOADING,
+    TOO_MUCH,
+    erddap_error,
+    mean_topography,
+    providers,
+)
 
 TODAY = np.datetime64("2023-06-20")
 FLOATS = [
@@ -33,6 +41,7 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(download, "BACKOFF_SECONDS", 0)
         monkeypatch.setattr(fetching, "now", lambda: server.today)
+        monkeypatch.setattr(Model, "mean_topography", mean_topography)
         monkeypatch.chdir(tmp_path)
         yield server
 
@@ -74,8 +83,9 @@ def test_init_writes_a_config_whose_suggestions_are_valid_too():
     opened = re.sub(r"(?m)^# (?= *[a-z_]+:)", "", Path("sspkeras.yaml").read_text())
     Path("all.yaml").write_text(opened)
     assert load_config("all.yaml").cast_position == (-35.25, -180)
-    run("init", "--box", "1,2,3,4", "--years", "2005,2010", "--force")
-    assert not load_config("sspkeras.yaml").sea_level
+    for box, years in (("1,2,3,4", "2005,2010"), ("33,38,15,25", "2020")):
+        run("init", "--box", box, "--years", years, "--force")
+        assert not load_config("sspkeras.yaml").sea_level
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,10 @@ from click.testing import CliRunner
 
 from sspkeras.cli import main
 from sspkeras.sources.fetch import download
+from sspkeras_edge.inference import Model
 from sspkeras_edge.link import decode
 from sspkeras_edge.times import DAY, now
-from stand_in_providers import RELOADING, providers
+from stand_in_providers import RELOADING, SEA_LEVEL_ANOMALY, mean_topography, providers
 
 HERE = "--at", "12.3,179.4"
 
@@ -26,6 +27,7 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setenv("SSPKERAS_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(download, "BACKOFF_SECONDS", 0)
+        monkeypatch.setattr(Model, "mean_topography", mean_topography)
         monkeypatch.chdir(tmp_path)
         yield server
 
@@ -51,13 +53,16 @@ def test_the_newest_inputs_are_used_and_kept_for_an_hour(server):
     estimate, said = predict("--latest")
     assert (estimate["casts_used"], 1 <= estimate["sst_age"] < 2) == (1, True)
     assert f"Latest SST: {server.today - 2}, 2 days old\n" in said
+    assert f"Latest sea level: {server.today - 2}, 2 days old\n" in said
     assert f"Latest Argo: 1 profile within 300 km, the newest of {server.today - 3}," in said
     assert not [request for request in server.requests if "avhrr" in request][4:]
 
     server.requests.clear()
     packed = run("pack", *HERE, "--latest", "--out", "a.sbd")
     assert (packed.exit_code, server.requests) == (0, [])
-    assert decode(Path("a.sbd").read_bytes()).header.periods[0].start == server.today - 2
+    packet = decode(Path("a.sbd").read_bytes())
+    assert [period.start for period in packet.header.periods] == [server.today - 2] * 2
+    assert np.nanmean(packet.values[1]) == pytest.approx(1.1 + SEA_LEVEL_ANOMALY, abs=0.01)
 
     let_two_hours_pass()
     server.down = {"/": (503, b"")}

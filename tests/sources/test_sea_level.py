@@ -57,6 +57,14 @@ def test_every_form_gives_absolute_topography(source):
     np.testing.assert_allclose(grid.values[-1], expected, atol=1e-4)
 
 
+def test_anomalies_where_the_model_has_no_mean_are_no_sea_level():
+    model = SimpleNamespace(mean_topography=lambda north, east: north * np.nan)
+    archive = open_surface(height("sla"), "sea_level", model=model)
+    assert not archive.stencils([12.3], [-179.2], [NOON]).usable
+    with pytest.raises(InputError, match="no mean topography"):
+        archive.grid(Box(10, 13, 178, -178))
+
+
 def test_anomalies_and_absolute_days_share_an_archive():
     files = [height("adt", 0.3), height("sla", days=(1,))]
     assert [middle(files, NOON + 86400 * n) for n in (0, 1)] == pytest.approx([0.3, 0.1], abs=1e-4)

@@ -29,6 +29,11 @@ GRIDS = {
 SEA_LEVEL_ANOMALY = 0.12  # m
 
 
+def mean_topography(model, latitude, longitude):
+    """In place of a model's: the made-up sea has one up to 30 N."""
+    return np.where(latitude < 30, 1.1, np.nan) + 0 * longitude
+
+
 def netcdf(dataset):
     return bytes(dataset.to_netcdf(engine="scipy"))
 

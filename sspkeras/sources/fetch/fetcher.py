@@ -130,6 +130,8 @@ class Fetcher:
                 fill(tally, box, month)
             if not (tally.problem or tally.counts["downloaded"] or tally.counts["kept"]):
                 tally.problem = "the server has nothing for this box and these years"
+            if tally.problem and fill == self._sea_level_month:
+                tally.problem += " (training can do without `sea_level`)"
             yield tally
 
     def latest_sst(self, folder: Path) -> Tally:

@@ -226,6 +226,11 @@ class SurfaceArchive:
         if periods.anomalous.any():
             north, east = np.ogrid[: cells.height, : cells.width]
             mean = self._mean.of_cells(north + cells.south, east + cells.west)
+            if np.isnan(mean).all() and periods.anomalous.all():
+                raise InputError(
+                    f"sea level anomalies are of no use in {box} (S,N,W,E), where the model has no "
+                    "mean topography; give absolute dynamic topography (adt), or no sea level"
+                )
             np.add(grid.values, mean, out=grid.values, where=periods.anomalous[:, None, None])
         return grid
 
