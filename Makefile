@@ -33,7 +33,7 @@ lint: $(VENV)/installed
 	$(BIN)/lint-imports --no-logo
 
 bench: $(VENV)/installed
-	for name in one_estimate commands matching write_speed training_scale; do \
+	for name in one_estimate commands sections matching write_speed training_scale; do \
 		$(BIN)/python benchmarks/$$name.py || exit; done
 
 $(VENV)/installed: setup.py edge/pyproject.toml

@@ -62,6 +62,7 @@ setup(
             "mypy",
             "pillow",
             "protobuf",
+            "pyram>=1.3",
             "pytest",
             "pytest-xdist",
             "ruff",

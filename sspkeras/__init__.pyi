@@ -11,6 +11,8 @@ from .prediction import Predictor as Predictor
 from .prediction import Reason as Reason
 from .prediction import SstReading as SstReading
 from .prediction import Status as Status
+from .sections import Section as Section
+from .sections import write_section as write_section
 from .sources import read_casts as read_casts
 from .sources import read_profiles as read_profiles
 from .training.api import train as train

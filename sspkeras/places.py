@@ -67,20 +67,24 @@ class Grid:
         return int(np.prod(self.shape))
 
 
-def as_points(table: Any) -> Points:
-    """From a CSV file, or anything with the three columns, such as a DataFrame."""
+def as_points(table: Any, *, time: np.datetime64 | None = None) -> Points:
+    """From a CSV file, or anything with the three columns, such as a DataFrame.
+
+    `time` serves for a table that has no times.
+    """
     if isinstance(table, str | Path):
-        return read_points(table)
+        return read_points(table, time=time)
     if isinstance(table, Points):
         return table
     try:
-        columns = table["latitude"], table["longitude"], table["time"]
+        names = getattr(getattr(table, "dtype", None), "names", table)  # a record array's, too
+        times = table["time"] if time is None or "time" in names else time
+        columns = table["latitude"], table["longitude"], times
     except (KeyError, IndexError, TypeError, ValueError):
         raise InputError("the points need time, latitude and longitude columns") from None
     points = Points(*as_rows(*columns))
     if not len(points):
         raise InputError("there are no points")
-    names = getattr(getattr(table, "dtype", None), "names", table)  # a record array's, too
     try:
         readings = {
             name: np.broadcast_to(np.array(table[name], kind), len(points))

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 import sspkeras
-from sspkeras import outputs
+from sspkeras import outputs, sections
 from sspkeras.parallel import map_chunks
 from sspkeras.places import Grid, as_points, batches_of
 from sspkeras_edge.errors import InputError
@@ -30,6 +30,7 @@ from sspkeras_edge.times import Time
 if TYPE_CHECKING:  # xarray takes a second to import, which one point with a typed SST is spared
     import xarray as xr
 
+    from sspkeras.sections import Section
     from sspkeras.sources import Files
 
 MOST_VALUES_IN_MEMORY = 500_000_000
@@ -150,6 +151,45 @@ class Predictor:
         grid = Grid.of(box, time, **spacing)
         return outputs.as_grid(self._whole(grid), vars(grid))
 
+    def section(
+        self,
+        track: Any,
+        time: Time | None = None,
+        *,
+        spacing: float | None = None,
+        bathymetry: Files | None = None,
+        bottom_depth: float | None = None,
+    ) -> Section:
+        """Estimates along great circles through a track's waypoints, down to the seabed.
+
+        Parameters
+        ----------
+        track : sequence of (float, float), or a table as for `points`
+            Two or more waypoints, in degrees north and east. A table's `time` and `sst` columns
+            are optional, and are interpolated along the way.
+        time : str, datetime.datetime or numpy.datetime64, optional
+            UTC. By default the table's times, or else now.
+        spacing : float, optional
+            The most kilometres between profiles. By default 5, or a twentieth of a short section.
+        bathymetry : files or xarray object, optional
+            A NetCDF grid such as GEBCO or ETOPO, or tiles of one. By default, the coarse seabed.
+        bottom_depth : float, optional
+            Metres to a flat seabed, in place of `bathymetry`.
+
+        Examples
+        --------
+        >>> ends = [(-20, 80), (-21, 80)]
+        >>> section = Predictor(step=100).section(ends, "2026-02-01", spacing=10, bottom_depth=3000)
+        >>> section.to_dataset().sound_speed.sizes
+        Frozen({'range': 13, 'depth': 31})
+        """
+        route = sections.Route.of(track, time)
+        ranges = route.ranges(None if spacing is None else spacing * 1000)
+        seabed = sections.seabed_along(route, self.estimator, bathymetry, bottom_depth)
+        found = self.estimator.run(self._job(route.at(ranges)))
+        sections.check_at_sea(route, ranges, found, self.estimator)
+        return sections.Section.of(found, ranges, seabed, self.step, **self.estimator.model.label)
+
     def chunks(self, batches: Iterable[Points]) -> Iterator[xr.Dataset]:
         """Estimates in the points' order, a little at a time, so that memory stays flat.
 
@@ -168,8 +208,7 @@ class Predictor:
         size = max(_VALUES_PER_CHUNK // max(len(self.depth), len(unstepped)), 1)
         task = partial(_chunk, model.path.resolve(), model.description["graph_crc32"], self.step)
         for batch in batches:
-            place = batch.latitude, batch.longitude, batch.time
-            job = Job.of(*place, self._sst_for(batch), self.sea_level, self.casts, self.hindsight)
+            job = self._job(batch)
             parts = (job.part(first, first + size) for first in range(0, job.count, size))
             yield from map_chunks(task, parts, scheduler=self.scheduler)
 
@@ -179,6 +218,10 @@ class Predictor:
         if (count := len(places)) * len(self.depth) > MOST_VALUES_IN_MEMORY:
             raise InputError(f"{count:,} profiles are too many to hold; write them with `chunks`")
         return xr.concat(self.chunks(batches_of(places)), "profile", data_vars="all")
+
+    def _job(self, points: Points) -> Job:
+        place = points.latitude, points.longitude, points.time
+        return Job.of(*place, self._sst_for(points), self.sea_level, self.casts, self.hindsight)
 
     def _sst_for(self, points: Points) -> SurfaceInput:
         """Each row's own reading, and this predictor's SST wherever that is blank."""

@@ -63,6 +63,9 @@ def made_up_files(tmp_path_factory):
         field = xr.DataArray(value, grid, list(grid), variable, {"units": units})
         field.to_netcdf(folder / name / "fields.nc")
 
+    seabed = xr.DataArray(-5500, {"lat": [20, 30], "lon": [155, 165]}, ["lat", "lon"], "elevation")
+    seabed.to_netcdf(folder / "gebco.nc")
+
     track = pd.DataFrame(
         {"time": "2026-08-01T10:00", "latitude": [24.5, 25.5, 26.5], "longitude": 162.5}
     )

@@ -27,7 +27,7 @@ class Points:
         return len(self.time)
 
 
-def read_points(path: str | Path) -> Points:
+def read_points(path: str | Path, *, time: np.datetime64 | None = None) -> Points:
     """Read places and times from a CSV file.
 
     Parameters
@@ -36,6 +36,8 @@ def read_points(path: str | Path) -> Points:
         A table with the columns `time` (UTC), `latitude` (degrees north) and `longitude`
         (degrees east), in any order and among any others. `sst` (Celsius) and `sst_time`
         (UTC) are optional, and may have blanks.
+    time : numpy.datetime64, optional
+        UTC, for a table that has no times.
 
     Returns
     -------
@@ -51,7 +53,7 @@ def read_points(path: str | Path) -> Points:
     -35.5 12.25 2026-08-01T14:30:00
     """
     table = Table(path)
-    points = points_of(table)
+    points = points_of(table, time)
     if "sst" not in table:
         return points
     sst = table.numbers("sst")
@@ -62,9 +64,11 @@ def read_points(path: str | Path) -> Points:
     return replace(points, sst=sst, sst_time=sst_time)
 
 
-def points_of(table: Table) -> Points:
-    table.require("time", "latitude", "longitude")
-    points = Points(*table.position(), table.times())
+def points_of(table: Table, time: np.datetime64 | None = None) -> Points:
+    timed = time is None or "time" in table
+    table.require(*["time"] * timed, "latitude", "longitude")
+    latitude, longitude = table.position()
+    points = Points(latitude, longitude, table.times() if timed else np.full(len(latitude), time))
     for quantity in ("time", "latitude", "longitude"):
         if (blank := np.isnan(getattr(points, quantity))).any():
             raise table.fault(int(blank.argmax()), quantity, "is missing")

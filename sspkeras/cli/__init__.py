@@ -4,6 +4,6 @@ from sspkeras_edge.cli import Commands
 
 main = Commands(
     __name__,
-    ("predict", "init", "fetch", "train", "evaluate", "export", "pack", "inspect"),
+    ("predict", "section", "init", "fetch", "train", "evaluate", "export", "pack", "inspect"),
     help="Estimate ocean sound speed profiles from satellite sea-surface temperature.",
 )

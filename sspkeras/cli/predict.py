@@ -76,7 +76,7 @@ def command(
         outputs.check_output(out, overwrite, many=not at, bottom_depth=bottom_depth)
     measured = sspkeras.read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
     inputs: dict[str, Any] = {
-        "sst": dated(_number_or_files(sst), sst_time),
+        "sst": dated(number_or_files(sst), sst_time),
         "sea_level": sea_level,
         "casts": measured,
     }
@@ -120,7 +120,7 @@ def command(
         )
 
 
-def _number_or_files(text: str | None) -> float | str | None:
+def number_or_files(text: str | None) -> float | str | None:
     try:
         return None if text is None else float(text)
     except ValueError:

@@ -1,14 +1,13 @@
 """Writing by the path's ending. Every file appears whole or not at all."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
-from sspkeras.outputs import netcdf
-from sspkeras.outputs.dataset import as_dataset, pieces
 from sspkeras_edge import writers
 from sspkeras_edge.acoustics import Survey
 from sspkeras_edge.errors import InputError
@@ -16,10 +15,21 @@ from sspkeras_edge.files import atomic_path
 from sspkeras_edge.profile import MARK, Profile
 from sspkeras_edge.writers import Format, LabelledProfile, starts_with
 
+if TYPE_CHECKING:  # xarray takes a second to import, which a file for a sonar is spared
+    import xarray as xr
+
 
 def _write_netcdf(estimate: LabelledProfile, path: Path) -> None:
-    dataset = as_dataset(estimate.profile, estimate.model, estimate.simulated)
-    netcdf.write_profiles(pieces([dataset], estimate.bottom_depth), path)
+    from sspkeras.outputs import dataset, netcdf
+
+    one = dataset.as_dataset(estimate.profile, estimate.model, estimate.simulated)
+    netcdf.write_profiles(dataset.pieces([one], estimate.bottom_depth), path)
+
+
+def _is_netcdf_estimate(path: Path) -> bool:
+    from sspkeras.outputs import netcdf
+
+    return netcdf.is_estimate(path)
 
 
 def _write_png(estimate: LabelledProfile, path: Path) -> None:
@@ -29,7 +39,7 @@ def _write_png(estimate: LabelledProfile, path: Path) -> None:
 
 
 FORMATS = writers.FORMATS | {
-    ".nc": Format(_write_netcdf, netcdf.is_estimate),
+    ".nc": Format(_write_netcdf, _is_netcdf_estimate),
     ".png": Format(_write_png, starts_with(rf"(?s)\x89PNG.*tEXtTitle\x00{MARK}")),
 }
 BATCH_ENDINGS = (".nc", ".csv", ".json", ".svp")  # of the formats that can hold many profiles
@@ -70,6 +80,7 @@ def write_point(
 
     Examples
     --------
+    >>> import xarray as xr
     >>> from sspkeras import Predictor
     >>> write_point(Predictor(sst=27.0).profile(-20.3, 80.4, "2026-02-01"), "now.nc")
     >>> xr.load_dataset("now.nc").sound_speed.dims
@@ -102,14 +113,17 @@ def write_estimates(
 
     Examples
     --------
+    >>> import xarray as xr
     >>> from sspkeras import Predictor
     >>> track = {"time": "2026-02-01", "latitude": [-20, -21, -22], "longitude": 80}
     >>> write_estimates([Predictor(step=100).points(track)], "track.nc", bottom_depth=500)
     >>> xr.load_dataset("track.nc").sound_speed.shape
     (3, 6)
     """
+    from sspkeras.outputs import dataset, netcdf
+
     ending = check_output(path, overwrite, many=True, bottom_depth=bottom_depth)
-    stream = pieces(chunks, bottom_depth)
+    stream = dataset.pieces(chunks, bottom_depth)
     with atomic_path(path) as scratch:
         if ending == ".nc":
             netcdf.write_profiles(stream, scratch)
@@ -145,12 +159,15 @@ def write_box(
 
     Examples
     --------
+    >>> import xarray as xr
     >>> from sspkeras import Predictor
     >>> row = {"time": "2026-02-01", "latitude": -20, "longitude": [80, 81, 82]}
     >>> write_box([Predictor(step=100).points(row)], "box.nc", **row)
     >>> xr.load_dataset("box.nc").sound_speed.shape
     (1, 1, 3, 21)
     """
+    from sspkeras.outputs import dataset, netcdf
+
     if check_output(path, overwrite, many=True, bottom_depth=bottom_depth) != ".nc":
         write_estimates(chunks, path, overwrite=overwrite, bottom_depth=bottom_depth)
         return
@@ -160,4 +177,4 @@ def write_box(
         "longitude": np.array(longitude, float, ndmin=1),
     }
     with atomic_path(path) as scratch:
-        netcdf.write_grid(pieces(chunks, bottom_depth), scratch, axes)
+        netcdf.write_grid(dataset.pieces(chunks, bottom_depth), scratch, axes)

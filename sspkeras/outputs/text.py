@@ -111,4 +111,6 @@ def _caris_sections(piece: xr.Dataset, bottom: float) -> Iterator[str]:
     for row in np.flatnonzero((status != Status.UNAVAILABLE) & np.isfinite(speed).all(1)):
         whole = extend_to(bottom, depth, speed[row], deep_depth, deep_speed[row], latitude[row])
         place = time[row], latitude[row], longitude[row]
-        yield writers.caris_section(writers.thin(*whole), *place, status[row], simulated)
+        yield writers.caris_section(
+            writers.thin(whole[0], whole[1]), *place, status[row], simulated
+        )

@@ -64,6 +64,11 @@ def test_the_newest_inputs_are_used_and_kept_for_an_hour(server):
     assert [period.start for period in packet.header.periods] == [server.today - 2] * 2
     assert np.nanmean(packet.values[1]) == pytest.approx(1.1 + SEA_LEVEL_ANOMALY, abs=0.01)
 
+    north, east = map(float, HERE[1].split(","))
+    line = "--from", HERE[1], "--to", f"{north + 0.05},{east}", "--bottom-depth", "900"
+    section = run("section", *line, "--latest", "--out", "a.in").stderr
+    assert "SST field used" in section and "casts used" in section
+
     let_two_hours_pass()
     server.down = {"/": (503, b"")}
     later, said = predict("--latest")

@@ -12,7 +12,7 @@ import click
 
 from sspkeras_edge.errors import InputError
 
-_PROFILE_OPTIONS = (
+_INPUT_OPTIONS = (
     click.option("--sst-time", metavar="T", help="When a typed SST was read.  [default: --time]"),
     click.option("--model", metavar="M", help="A .tflite file or a run.  [default: built in]"),
     click.option("--casts", metavar="FILES", help="Measurements that correct the estimate."),
@@ -20,6 +20,8 @@ _PROFILE_OPTIONS = (
     click.option("--cast-time", metavar="T", help="For casts that hold no time."),
     click.option("--hindsight", is_flag=True, help="Use casts later than the estimate too."),
     click.option("--step", type=float, metavar="METRES", help="[default: the model's levels]"),
+)
+_OUTPUT_OPTIONS = (
     click.option("--bottom-depth", type=float, metavar="METRES", help="Cut or extend to here."),
     click.option("--out", metavar="FILE", help="Its ending picks the format.  [default: a table]"),
     click.option("--overwrite", is_flag=True, help="Replace a file that is not an estimate."),
@@ -67,10 +69,16 @@ def _tidy_when_terminated() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def profile_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_PROFILE_OPTIONS):
+def input_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_INPUT_OPTIONS):
         command = option(command)
     return command
+
+
+def profile_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OUTPUT_OPTIONS):
+        command = option(command)
+    return input_options(command)
 
 
 def cast_defaults(cast_at: str | None, cast_time: str | None) -> dict[str, Any]:

@@ -101,9 +101,7 @@ class Estimator:
         job = Job.of(*place, np.array([parse_time(time)]), sst, sea_level, casts, hindsight)
         profile = self._run(job, step, None).profile(0)
         if profile.status == Status.UNAVAILABLE:
-            inside = self.model.box.contains(latitude, longitude)
-            cause = "inland, or in a sea that the atlas lacks"
-            cause = cause if inside else f"outside this model's box, {self.model.box} (S,N,W,E)"
+            cause = self.why_unavailable(latitude, longitude)
             raise InputError(f"{latitude:g},{longitude:g} is {cause}")
         return profile
 
@@ -139,6 +137,11 @@ class Estimator:
         """
         rows = as_rows(latitude, longitude, time)
         return self.run(Job.of(*rows, sst, sea_level, casts, hindsight), step)
+
+    def why_unavailable(self, latitude: float, longitude: float) -> str:
+        if self.model.box.contains(latitude, longitude):
+            return "inland, or in a sea that the atlas lacks"
+        return f"outside this model's box, {self.model.box} (S,N,W,E)"
 
     def depths(self, step: float | None, casts: CastFilter | None = None) -> np.ndarray:
         """Those of many estimates."""

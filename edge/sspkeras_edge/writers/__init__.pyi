@@ -1,6 +1,7 @@
 from .formats import FORMATS as FORMATS
 from .formats import Format as Format
 from .formats import check_output as check_output
+from .formats import check_replaceable as check_replaceable
 from .formats import starts_with as starts_with
 from .formats import write_as as write_as
 from .formats import write_profile as write_profile
@@ -16,6 +17,8 @@ from .text import as_table as as_table
 from .text import brief_fields as brief_fields
 from .text import json_preamble as json_preamble
 from .text import plain_numbers as plain_numbers
+from .vendors import bellhop_checksum as bellhop_checksum
 from .vendors import caris_header as caris_header
 from .vendors import caris_section as caris_section
+from .vendors import noted as noted
 from .vendors import thin as thin

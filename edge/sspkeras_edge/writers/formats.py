@@ -71,9 +71,14 @@ def check_output(
     formats: Mapping[str, Format] = FORMATS,
 ) -> str:
     """Refuse now what writing would refuse later. Returns the ending, in lower case."""
-    path = Path(path)
-    ending = path.suffix.lower()
     check_bottom_depth(bottom_depth)
+    recognisers = {ending: format.is_estimate for ending, format in formats.items()}
+    return check_replaceable(Path(path), overwrite, recognisers)
+
+
+def check_replaceable(path: Path, overwrite: bool, formats: Mapping[str, Recogniser | None]) -> str:
+    """`formats` gives, for each ending allowed, how to tell that a file is an earlier estimate."""
+    ending = path.suffix.lower()
     folder = file_behind(path).parent
     if ending not in formats:
         raise InputError(f"{path}: the ending picks the format; use {', '.join(formats)}")
@@ -81,7 +86,7 @@ def check_output(
         raise InputError(f"{path}: the folder {folder} is not writable")
     if overwrite or not path.exists() or path.stat().st_size == 0:
         return ending
-    recognise = formats[ending].is_estimate
+    recognise = formats[ending]
     if recognise is None:
         doubt = f"a {ending} file doesn't show whether it was measured"
     elif recognise(path):

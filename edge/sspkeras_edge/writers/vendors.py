@@ -31,12 +31,13 @@ class Rows(NamedTuple):
         return [f"{depth:.2f} {speed:.2f}{end}" for depth, speed in pairs]
 
 
-def thin(depth: np.ndarray, sound_speed: np.ndarray) -> Rows:
+def thin(
+    depth: np.ndarray, sound_speed: np.ndarray, tolerance: float = TOLERANCE, most: int = MOST_ROWS
+) -> Rows:
     """Rows at whole centimetres, strictly rising. The tolerance doubles if they are too many."""
     rounded = np.unique(depth.round(2))
     speed = np.interp(rounded, depth, sound_speed)
-    tolerance = TOLERANCE
-    while (kept := _douglas_peucker(rounded, speed, tolerance - _ROUNDING)).sum() > MOST_ROWS:
+    while (kept := _douglas_peucker(rounded, speed, tolerance - _ROUNDING)).sum() > most:
         tolerance *= 2
     return Rows(rounded[kept], speed[kept], tolerance)
 
@@ -98,10 +99,6 @@ def bellhop(estimate: LabelledProfile) -> str:
     rows = _rows(estimate)
     bottom = rows.depth[-1]
     sediment_speed = rows.sound_speed[-1] * 1.1
-
-    def noted(values: str, note: str) -> str:
-        return f"{values:<32} ! {note}"
-
     text = _text(
         [
             f"'{MARK} {_basis(estimate.profile.status, estimate.simulated)}'",
@@ -125,6 +122,11 @@ def bellhop(estimate: LabelledProfile) -> str:
         ]
     )
     return text + bellhop_checksum(text.encode())
+
+
+def noted(values: str, note: str) -> str:
+    """Fortran reads only as many values as it needs from a line, so a note can follow."""
+    return f"{values:<32} ! {note}"
 
 
 def bellhop_checksum(content: bytes) -> str:
