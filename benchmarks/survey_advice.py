@@ -3,7 +3,7 @@
 python benchmarks/survey_advice.py SHARED [CASTS.nc]
 
 SHARED holds missions/*.csv.gz and world/. The ships' casts are those of world/test-readings.nc,
-unless CASTS.nc names another file there. It takes about a minute.
+unless CASTS.nc names another file there. It takes a minute or two.
 """
 
 import sys
@@ -208,19 +208,17 @@ def print_swaths(name: str, table: pd.DataFrame) -> None:
 
 
 def savings(runs: list[list[Station]], swath: float) -> np.ndarray:
-    """Stations; then casts, misses and the clock's casts, without a hull sensor and with one."""
-    counts, curve = [sum(map(len, runs))], clock_curve(runs, swath)
-    for hull in (False, True):
-        taken, missed = np.sum([follow_advice(run, swath, hull=hull) for run in runs], 0)
-        counts += [taken, missed, casts_for(curve, missed)]
-    return np.array(counts)
+    """(casts, misses) by the advice, by the advice with a hull sensor, and along `clock_curve`."""
+    advised = [[follow_advice(run, swath, hull=hull) for run in runs] for hull in (False, True)]
+    return np.vstack([np.sum(advised, 1), clock_curve(runs, swath)])
 
 
 def print_savings(name: str, counts: np.ndarray) -> None:
-    cells = [f"{count:.0f}" for count in counts]
-    for misses in (2, 5):
-        cells[misses] = f"{1 - counts[misses] / counts[0]:.1%}"
-    row(name, *cells)
+    curve = counts[2:]
+    stations, cells = curve[0, 0], []  # the first spacing casts at every one
+    for taken, missed in counts[:2]:
+        cells += [round(taken), f"{1 - missed / stations:.1%}", round(casts_for(curve, missed))]
+    row(name, round(stations), *cells)
 
 
 def main(shared: str, ships: str = "test-readings.nc") -> None:
@@ -240,7 +238,7 @@ def main(shared: str, ships: str = "test-readings.nc") -> None:
     headings = ["Casts", "Within tolerance", "Casts by the clock"]
     row("Data", "Stations", *headings, *(f"{heading}, with a hull sensor" for heading in headings))
     counts = {name: savings([stations], OUTER_BEAM) for name, stations in missions.items()}
-    counts["all missions"] = sum(counts.values())
+    counts["all missions, at one spacing"] = sum(counts.values())
     counts |= {f"ships, to {swath:g} degrees": savings(voyages, swath) for swath in SHIP_SWATHS}
     for name, count in counts.items():
         print_savings(name, count)

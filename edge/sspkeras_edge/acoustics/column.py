@@ -7,7 +7,9 @@ from sspkeras_edge.inference import extend_to
 from sspkeras_edge.profile import Profile, Status
 
 LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
-LEAST_CLEARANCE = 5.0  # m: assumed under a transducer that a coarse map would put aground
+LEAST_CLEARANCE = (
+    5.0  # m: assumed under a transducer that our guess of the seabed would put aground
+)
 _DEEP_LAYERS = (
     24  # below the last level, where speed is so nearly straight that more only cost time
 )
@@ -36,8 +38,8 @@ def check_draft(draft: float, bottom_depth: float) -> None:
 def water_depth(profile: Profile, bottom_depth: float | None, draft: float = 0.0) -> float:
     """The depth of the seabed under a transducer: the user's, or else our best guess."""
     check_bottom_depth(bottom_depth)
-    coarse = profile.seabed and max(profile.seabed, draft + LEAST_CLEARANCE)
-    bottom = bottom_depth or coarse or float(profile.whole.depth[-1])
+    guess = profile.seabed or float(profile.whole.depth[-1])
+    bottom = bottom_depth or (max(guess, draft + LEAST_CLEARANCE) if draft else guess)
     check_draft(draft, bottom)
     return bottom
 
