@@ -9,7 +9,8 @@ import xarray as xr
 from made_up_sea import described, saved, sst_field
 from sspkeras.sources import open_surface
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import Box
+from sspkeras_edge.geo import GLOBE, Box
+from sspkeras_edge.inference import Model
 
 NOON = np.datetime64("2023-01-01T12:00:00")
 GEOID = {"standard_name": "sea_surface_height_above_geoid"}
@@ -20,7 +21,7 @@ def mean(latitude, longitude):
 
 
 MODEL = SimpleNamespace(
-    mean_topography=mean, answer=lambda north, *_: {"seabed": np.full(len(north), 4000)}
+    box=GLOBE, mean_topography=mean, answer=lambda north, *_: {"seabed": np.full(len(north), 4000)}
 )
 
 
@@ -58,11 +59,22 @@ def test_every_form_gives_absolute_topography(source):
 
 
 def test_anomalies_where_the_model_has_no_mean_are_no_sea_level():
-    model = SimpleNamespace(mean_topography=lambda north, east: north * np.nan)
+    model = SimpleNamespace(box=GLOBE, mean_topography=lambda north, east: north * np.nan)
     archive = open_surface(height("sla"), "sea_level", model=model)
     assert not archive.stencils([12.3], [-179.2], [NOON]).usable
     with pytest.raises(InputError, match="no mean topography"):
         archive.grid(Box(10, 13, 178, -178))
+
+
+def test_past_a_regional_models_box_the_built_in_mean_serves(monkeypatch):
+    monkeypatch.setattr(Model, "mean_topography", lambda _, north, east: north * 0 + 1)
+    box = Box(10, 13, 170, -170)
+    inside = {"box": box, "mean_topography": lambda *at: np.where(box.contains(*at), 1.1, np.nan)}
+    archive = open_surface(
+        height("sla"), "sea_level", model=SimpleNamespace(**vars(MODEL) | inside)
+    )
+    found = archive.stencils([12.3], [-179.2], [NOON]).values[0, :, 2]
+    np.testing.assert_allclose(found, [1.2, 1.2, 1.2, 1.1, 1.1], atol=1e-4)
 
 
 def test_anomalies_and_absolute_days_share_an_archive():

@@ -104,3 +104,9 @@ def test_the_failing_sst_files_give_the_controls_answer(shared):
     speeds = [*map(estimate, names), estimate("era5_one_month.nc", "2024-08-25")]
     np.testing.assert_allclose(speeds[:-1], estimate("control_sst.nc"), atol=0.3)
     assert speeds[-1] == pytest.approx(1540.5, abs=1)
+
+
+def test_a_real_pixel_beside_greenland_is_followed(formats):
+    place = np.array([63.375]), np.array([-40.875])
+    stencils = open_surface(formats / "oisst", "sst").stencils(*place, ["2023-01-02T12:00"])
+    assert stencils.at(*place) == pytest.approx(-1.6, abs=0.06)

@@ -36,7 +36,12 @@ class MeanTopography:
         row = np.clip(np.floor(latitude).astype(int) + 90, 0, 179)
         cell = row * 360 + (np.floor(longitude).astype(int) + 180) % 360
         if (new := np.unique(cell[np.isinf(self._table[cell])])).size:
-            self._table[new] = self._model.mean_topography(*_centres(new))
+            north, east = _centres(new)
+            mean = np.array(self._model.mean_topography(north, east))
+            # A stencil reaches past the box of a regional model, which answers only within it.
+            if (beyond := np.isnan(mean) & ~self._model.box.contains(north, east)).any():
+                mean[beyond] = Model().mean_topography(north[beyond], east[beyond])
+            self._table[new] = mean
         return self._table[cell]
 
     def around(self, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
