@@ -58,6 +58,8 @@ def test_the_newest_inputs_are_used_and_kept_for_an_hour(server):
     assert not [request for request in server.requests if "avhrr" in request][4:]
 
     server.requests.clear()
+    line = "--from", "12.3,179.4", "--to", "12.6,179.6"
+    assert "1 profile within" in run("section", *line, "--latest", "--out", "a.nc").stderr
     packed = run("pack", *HERE, "--latest", "--out", "a.sbd")
     assert (packed.exit_code, server.requests) == (0, [])
     packet = decode(Path("a.sbd").read_bytes())
