@@ -1,4 +1,4 @@
-"""What an estimate is: one profile, many, and the variables that every output holds."""
+"""What an estimate is: one profile or many, with their status and reasons."""
 
 import math
 from dataclasses import dataclass, replace
@@ -78,100 +78,6 @@ class Reason(IntFlag):
 
     def __str__(self) -> str:
         return "; ".join(self.words)
-
-
-class Variable(NamedTuple):
-    """How the outputs store and describe one value of an estimate."""
-
-    kind: type  # in a Profile: an array by level, a float (None if missing), an int or an enum
-    dtype: str  # in arrays of many profiles
-    attributes: dict[str, Any]  # by the CF conventions
-    heading: str = ""  # of its column in the printed table, if it is by level
-
-
-# Every output takes its variables from here, in this order. Both classes below have each.
-VARIABLES = {
-    "sound_speed": Variable(
-        np.ndarray,
-        "f4",
-        {
-            "standard_name": "speed_of_sound_in_sea_water",
-            "long_name": "estimated sound speed",
-            "units": "m s-1",
-            "ancillary_variables": "sound_speed_std status reasons",
-        },
-        "sound speed (m/s)",
-    ),
-    "sound_speed_std": Variable(
-        np.ndarray,
-        "f4",
-        {
-            "standard_name": "speed_of_sound_in_sea_water standard_error",
-            "long_name": "standard deviation of the estimate's error",
-            "units": "m s-1",
-        },
-        "std (m/s)",
-    ),
-    "status": Variable(
-        Status,
-        "i1",
-        {
-            "standard_name": "status_flag",
-            "long_name": "what the estimate rests on",
-            "flag_values": np.array(list(Status), np.int8),
-            "flag_meanings": " ".join(map(str, Status)),
-        },
-    ),
-    # Not "days", which some versions of xarray decode to a timedelta.
-    "sst_age": Variable(
-        float, "f4", {"long_name": "time since the SST's period ended", "units": "day"}
-    ),
-    "casts_used": Variable(
-        int, "i4", {"long_name": "measured casts that corrected the estimate", "units": "1"}
-    ),
-    "temperature": Variable(
-        np.ndarray,
-        "f4",
-        {
-            "standard_name": "sea_water_temperature",
-            "long_name": "estimated temperature, in situ",
-            "units": "degree_Celsius",
-            "units_metadata": "temperature: on_scale",
-        },
-        "temperature (C)",
-    ),
-    "salinity": Variable(
-        np.ndarray,
-        "f4",
-        {
-            "standard_name": "sea_water_practical_salinity",
-            "long_name": "estimated practical salinity",
-            "units": "1",
-        },
-        "salinity",
-    ),
-    "reasons": Variable(
-        Reason,
-        "i4",
-        {
-            "standard_name": "status_flag",
-            "long_name": "what was used, and what was doubted, ignored or dropped",
-            "flag_masks": np.array(list(Reason), np.int32),
-            "flag_meanings": " ".join(str(reason).lower().replace(" ", "_") for reason in Reason),
-        },
-    ),
-    "seabed": Variable(
-        float,
-        "f4",
-        {
-            "standard_name": "sea_floor_depth_below_sea_surface",
-            "long_name": "coarse depth of the seabed, by a quarter-degree map: not for navigation",
-            "units": "m",
-        },
-    ),
-}
-BY_LEVEL = tuple(name for name, variable in VARIABLES.items() if variable.kind is np.ndarray)
-BY_PROFILE = tuple(name for name in VARIABLES if name not in BY_LEVEL)
 
 
 class Unstepped(NamedTuple):
@@ -393,18 +299,39 @@ class Estimates(_Derived):
             unstepped=own,
         )
 
-    def put_on(self, depth: np.ndarray, matrix: np.ndarray) -> None:
-        """Move to a step's depths, by their `interpolation`, and keep the present ones aside."""
+    def put_on(self, depth: np.ndarray, resample: "Resampler") -> None:
+        """Move to a step's depths, and keep the present ones aside."""
         speed, spread = self.sound_speed, self.sound_speed_std
-        self.sound_speed, self.sound_speed_std = speed.dot(matrix), spread.dot(matrix)
+        both = resample(np.concatenate((speed, spread)))
+        self.sound_speed, self.sound_speed_std = both[: len(speed)], both[len(speed) :]
         self.depth, self.unstepped = depth, Unstepped(self.depth, speed, spread, self.sound_speed)
+
+
+class Resampler:
+    """Takes (profile, level) from one set of rising depths to another, as `resampled` does.
+
+    For one profile at 1 m steps this takes half the time of `interpolation`'s large matrix.
+    """
+
+    def __init__(self, source: np.ndarray, target: np.ndarray) -> None:
+        place = np.interp(target, source, np.arange(len(source)))
+        layer = np.minimum(place.astype(int), len(source) - 2)
+        self._depths_in_layer = np.bincount(layer, minlength=len(source) - 1)
+        self._share = (place - layer).astype(np.float32)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        top = values[:, :-1]
+        result = (values[:, 1:] - top).repeat(self._depths_in_layer, 1)
+        result *= self._share
+        result += top.repeat(self._depths_in_layer, 1)
+        return result
 
 
 def resampled(values: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Profiles along the last axis, linear between the `source` depths and level beyond them."""
     if values.ndim == 1:
         return np.interp(target, source, values)
-    return values if np.array_equal(source, target) else values.dot(interpolation(source, target))
+    return values if np.array_equal(source, target) else Resampler(source, target)(values)
 
 
 def interpolation(source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from sspkeras_edge.errors import InputError
 DAY = np.timedelta64(86400, "s")
 YEAR_DAYS = 365.2425
 _NEW_YEAR_2000 = np.datetime64("2000-01-01T00:00:00")
-_YEARS_1_TO_9999 = np.datetime64("0001", "s"), np.datetime64("10000", "s")
 
 Time = str | datetime | np.datetime64
 
@@ -24,15 +23,17 @@ def parse_time(time: Time) -> np.datetime64:
             raise InputError(
                 f"{time!r} is not a time such as 2026-08-01 or 2026-08-01T14:30Z"
             ) from None
-    if not isinstance(time, date | np.datetime64):
+    if not isinstance(time, (date, np.datetime64)):
         raise InputError(f"give one time, as text or a datetime, not {time!r:.40}")
-    if time != time:
-        raise InputError("the time is missing (NaT)")
+    if isinstance(time, date) and time != time:  # pandas's NaT
+        time = np.datetime64("NaT")
     if isinstance(time, datetime) and (zone := time.utcoffset()) is not None:
         parsed = np.datetime64(time.replace(tzinfo=None), "s") - np.timedelta64(zone, "s")
     else:
         parsed = np.datetime64(time, "s")  # type: ignore[call-overload]
-    if not _YEARS_1_TO_9999[0] <= parsed < _YEARS_1_TO_9999[1]:
+    if (plain := parsed.item()) is None:
+        raise InputError("the time is missing (NaT)")
+    if not isinstance(plain, datetime):
         raise InputError(f"{parsed} UTC is not within the years 1 to 9999")
     return parsed
 

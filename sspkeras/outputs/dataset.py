@@ -9,8 +9,8 @@ import xarray as xr
 
 from sspkeras_edge.acoustics import ducts
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.profile import BY_LEVEL, VARIABLES, Estimates, Profile, Variable, cut_at
-from sspkeras_edge.writers import FORMAT_VERSION, title
+from sspkeras_edge.profile import Estimates, Profile, cut_at
+from sspkeras_edge.writers import BY_LEVEL, FORMAT_VERSION, VARIABLES, Variable, title
 
 PLACE = ("time", "latitude", "longitude")
 _AXES = {

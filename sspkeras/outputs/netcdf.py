@@ -11,7 +11,8 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.outputs.dataset import DUCTS, LAYOUT, PLACE, global_attributes, provenance
-from sspkeras_edge.profile import BY_LEVEL, MARK, VARIABLES
+from sspkeras_edge.profile import MARK
+from sspkeras_edge.writers import BY_LEVEL, VARIABLES
 
 _VALUES = (*VARIABLES, *DUCTS)
 _CALENDAR = {"units": "seconds since 1970-01-01 00:00:00", "calendar": "proleptic_gregorian"}

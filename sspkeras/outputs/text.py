@@ -14,8 +14,8 @@ from sspkeras.outputs.dataset import DUCTS, LAYOUT, PLACE, provenance
 from sspkeras_edge import writers
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference import extend_to
-from sspkeras_edge.profile import BY_LEVEL, BY_PROFILE, VARIABLES, Status
-from sspkeras_edge.writers import DECIMALS, plain_numbers
+from sspkeras_edge.profile import Status
+from sspkeras_edge.writers import BY_LEVEL, BY_PROFILE, DECIMALS, VARIABLES, plain_numbers
 
 _CSV_COLUMNS = ("profile", *PLACE, "depth", *VARIABLES)
 

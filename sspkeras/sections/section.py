@@ -11,8 +11,8 @@ import numpy as np
 from sspkeras.sections.seabed import Seabed
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference import extend_to
-from sspkeras_edge.profile import BY_LEVEL, Estimates, Reason, Status
-from sspkeras_edge.writers import title
+from sspkeras_edge.profile import Estimates, Reason, Status
+from sspkeras_edge.writers import BY_LEVEL, title
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -15,7 +15,8 @@ from output_samples import DEEP, LEVELS, sample_chunk, sample_profile
 from sspkeras import outputs
 from sspkeras.outputs.formats import BATCH_ENDINGS
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.profile import VARIABLES, Status
+from sspkeras_edge.profile import Status
+from sspkeras_edge.writers import VARIABLES
 
 WORDS = np.array(["ok", "stale", "climatology", "unavailable"])
 

@@ -14,7 +14,7 @@ from sspkeras_edge.inference.job import Job, SurfaceInput
 from sspkeras_edge.inference.model import Model
 from sspkeras_edge.inference.sst_reading import SHIFTED_PERIOD
 from sspkeras_edge.inference.stencil import Arrays, Field, Stencils
-from sspkeras_edge.profile import Estimates, Profile, Reason, Status, interpolation
+from sspkeras_edge.profile import Estimates, Profile, Reason, Resampler, Status
 from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import Time, parse_time
 
@@ -194,21 +194,20 @@ class Estimator:
             expected_salinity=output["salinity"],
         )
 
-    def _levels_for(self, step: float | None) -> tuple[np.ndarray, np.ndarray | None]:
+    def _levels_for(self, step: float | None) -> tuple[np.ndarray, Resampler | None]:
         levels = self.model.depth
         if step is None:
             return levels, None
         if not FINEST_STEP <= step <= levels[-1]:
             raise InputError(f"the step must be {FINEST_STEP:g} to {levels[-1]:g} m, not {step:g}")
         depth = (np.arange(int(levels[-1] / step + 1e-9) + 1.0) * step).round(6)
-        return depth, interpolation(levels, depth)
+        return depth, Resampler(levels, depth)
 
 
 def _used(said: np.ndarray, sst: Stencils, sea_level: Stencils | None) -> np.ndarray:
     """The reasons that name the surface inputs, less those that the graph `said` it did without."""
     used = _SST_USED[_PERIODS.searchsorted(sst.period)] * (said & int(Reason.NO_SST) == 0)
     if sea_level is not None:
-        used[sea_level.usable & (said & Reason.SEA_LEVEL_IGNORED == 0)] |= int(
-            Reason.SEA_LEVEL_USED
-        )
+        believed = said & Reason.SEA_LEVEL_IGNORED == 0
+        used[sea_level.usable & believed] |= int(Reason.SEA_LEVEL_USED)
     return used

@@ -14,6 +14,7 @@ from sspkeras_edge.times import DAY, day_of_year, match_periods
 SIDE = 5
 REACH = SIDE // 2
 OFFSETS = np.arange(-REACH, REACH + 1)
+_TOUCHING = np.outer(abs(OFFSETS) <= 1, abs(OFFSETS) <= 1).ravel()
 SST_RANGE = RANGES["sst"]  # degrees Celsius
 SEA_LEVEL_RANGE = (-3.0, 3.0)  # metres of absolute dynamic topography
 STALE_DAYS = 3.0
@@ -56,7 +57,7 @@ class Stencils:
     @property
     def usable(self) -> np.ndarray:
         """Whether each position has a value in its own cell or one that touches it."""
-        return np.isfinite(self.values[:, 1:-1, 1:-1]).any(axis=(1, 2))
+        return np.isfinite(self.values).reshape(-1, SIDE * SIDE).dot(_TOUCHING)  # quicker than any
 
     def at(self, latitude: np.ndarray, longitude: np.ndarray, centred_on: Any = None) -> np.ndarray:
         """Each one's value at a position, bilinear among the cells present; NaN with none.

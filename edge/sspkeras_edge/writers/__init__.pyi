@@ -17,6 +17,10 @@ from .text import as_table as as_table
 from .text import brief_fields as brief_fields
 from .text import json_preamble as json_preamble
 from .text import plain_numbers as plain_numbers
+from .variables import BY_LEVEL as BY_LEVEL
+from .variables import BY_PROFILE as BY_PROFILE
+from .variables import VARIABLES as VARIABLES
+from .variables import Variable as Variable
 from .vendors import bellhop_checksum as bellhop_checksum
 from .vendors import caris_header as caris_header
 from .vendors import caris_section as caris_section

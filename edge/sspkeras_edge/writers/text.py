@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from sspkeras_edge.acoustics import OUTER_BEAM, Survey, depth_error_std
-from sspkeras_edge.profile import BY_LEVEL, BY_PROFILE, MARK, VARIABLES, Profile, Reason
+from sspkeras_edge.profile import MARK, Profile, Reason
 from sspkeras_edge.writers.labelled import FORMAT_VERSION, LabelledProfile
+from sspkeras_edge.writers.variables import BY_LEVEL, BY_PROFILE, VARIABLES
 
 BEAM_ANGLES = (0.0, 15.0, 30.0, 45.0, 55.0, 60.0, OUTER_BEAM, 70.0, 75.0)
 DECIMALS = 3
