@@ -1,48 +1,43 @@
-"""Measured casts in text files: CSV, Sea-Bird's .cnv, and those of survey software."""
+"""Measured casts in text files: tables, and the formats of instruments and survey software."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from sspkeras_edge.errors import Unsuitable
+from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Position
-from sspkeras_edge.reading.cast_tables import read_cast_table
-from sspkeras_edge.reading.measurements import Cast, Measurements
-from sspkeras_edge.reading.seabird import SEABIRD_HEADER, read_cnv
-from sspkeras_edge.reading.sonar_files import SONAR_HEADER, read_sonar_file
-from sspkeras_edge.reading.table import CSV_ENDINGS, read_text
-from sspkeras_edge.reading.water import checked
+from sspkeras_edge.reading.measurements import Cast
+from sspkeras_edge.reading.report import describe_casts
+from sspkeras_edge.reading.sources import CastSources, may_hold_casts, paths_of
 from sspkeras_edge.times import Time
 
-# Each format's endings, how its text starts, and its reader. Any other file is read as CSV.
-_FORMATS = (
-    ((".cnv",), SEABIRD_HEADER, read_cnv),
-    ((".asvp", ".svp", ".vel", ".mbsvp"), SONAR_HEADER, read_sonar_file),
-)
-TEXT_ENDINGS = (*CSV_ENDINGS, *(ending for endings, *_ in _FORMATS for ending in endings))
-PLACING_ADVICE = {
-    "no position": "give one with --cast-at, or cast_position in a config",
-    "no time": "give one with --cast-time, or cast_time in a config",
-}
+Paths = str | Path | Sequence[str | Path]
 
 
 def read_casts(
-    path: str | Path, *, position: Position | None = None, time: Time | None = None
+    path: Paths,
+    *,
+    position: Position | None = None,
+    time: Time | None = None,
+    override: bool = False,
 ) -> list[Cast]:
-    """Read every cast in a text file, as it was sampled.
+    """Read every cast in text files, as it was sampled, without its faulty samples.
 
     Parameters
     ----------
-    path : str or pathlib.Path
-        A CSV, `.cnv`, `.asvp`, `.svp`, `.vel` or `.mbsvp` file.
+    path : path, glob or a list of them
+        CSV, instruments' or survey files, perhaps gzipped, or folders of them, in any mix.
     position : tuple of float, optional
         Degrees north and east, for casts that have no position of their own.
     time : str, datetime.datetime or numpy.datetime64, optional
         UTC, for casts that have no time of their own.
+    override : bool, optional
+        Let those two replace a wrong header too, in a lone file that holds one station.
 
     Returns
     -------
     list of Cast
-        In the file's order. Where the file has no sound speed, it comes from temperature and
+        In the files' order. Where a file has no sound speed, it comes from temperature and
         salinity by TEOS-10.
 
     Examples
@@ -53,26 +48,19 @@ def read_casts(
     >>> print(cast.depth, cast.sound_speed.round())
     [ 5. 50.] [1541. 1533.]
     """
-    measurements = checked(read_measurements(Path(path), position, time))
-    if not (casts := measurements.casts()):
-        raise Unsuitable(path, "no usable cast", "; ".join(measurements.rejected()))
-    return casts
+    return CastSources(_files(path), {}, position, time, override).casts()
 
 
-def read_measurements(
-    path: Path, position: Position | None, time: Time | None, named: Mapping[str, str] | None = None
-) -> Measurements:
-    """What a text file holds, with every cast placed. `named` maps quantities to headings."""
-    content = read_text(path)
-    for endings, header, read in _FORMATS:
-        if path.suffix.lower() in endings or header.match(content):
-            measurements = read(path, content).placed(position, time)
-            break
-    else:
-        measurements = read_cast_table(path, content, named).placed(position, time)
-    for reason, advice in PLACING_ADVICE.items():
-        if (lacking := measurements.refusal == reason).any():
-            lines = None if lacking.all() else measurements.columns.get("line")
-            where = "" if lines is None else f", line {lines[lacking[measurements.cast]].min()}"
-            raise Unsuitable(f"{path}{where}", reason, advice)
-    return measurements
+def inspect_casts(
+    path: Paths, *, position: Position | None = None, time: Time | None = None
+) -> dict[str, Any]:
+    """Each cast's format, place, time, depths and dropped samples, in plain Python types."""
+    return describe_casts(CastSources(_files(path), {}, position, time, True).inspected())
+
+
+def _files(paths: Paths) -> list[Path]:
+    named = [paths] if isinstance(paths, str | Path) else paths
+    found = (paths_of(Path(path).expanduser(), may_hold_casts, "cast") for path in named)
+    if not (files := list(dict.fromkeys(file for part in found for file in part))):
+        raise InputError("no files were given")
+    return files

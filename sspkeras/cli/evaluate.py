@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sspkeras_edge.cli import cast_defaults
+from sspkeras_edge.cli import cast_defaults, cast_place_options
 
 
 @click.command("evaluate")
@@ -14,8 +14,7 @@ from sspkeras_edge.cli import cast_defaults
 @click.option("--history", metavar="FILES", help="Other profiles, to fit sEOF-r, SITP and MEAN.")
 @click.option("--box", metavar="S,N,W,E", help="Score only the profiles in this box.")
 @click.option("--location", metavar="LAT,LON", multiple=True, help="A cell to list; repeatable.")
-@click.option("--cast-at", metavar="LAT,LON", help="For casts that hold no position.")
-@click.option("--cast-time", metavar="T", help="For casts that hold no time.")
+@cast_place_options
 @click.option("--out", metavar="DIR", required=True, help="For report.html and metrics.json.")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier report.")
 def command(

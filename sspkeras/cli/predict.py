@@ -8,7 +8,7 @@ from sspkeras.cli.latest import latest_inputs, latest_option
 from sspkeras_edge.cli import (
     cast_defaults,
     dated,
-    note_unused_casts,
+    note_casts,
     note_unused_reading,
     profile_options,
     survey_options,
@@ -108,8 +108,10 @@ def command(
         else:
             outputs.write_estimates(chunks, out, **writing)
 
-    if not tally.pop("casts") and casts:
-        note_unused_casts()
+    used = tally.pop("casts") > 0
+    if measured:
+        hindsight = settings["hindsight"]
+        note_casts(measured, used=used, profile=profile if at else None, hindsight=hindsight)
     if not (had_sst := tally.pop("sst")) and sst_time:
         note_unused_reading(sst_time)
     elif not had_sst and sst:

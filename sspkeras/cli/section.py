@@ -4,7 +4,7 @@ import click
 
 from sspkeras.cli.latest import latest_inputs, latest_option
 from sspkeras.cli.predict import number_or_files
-from sspkeras_edge.cli import cast_defaults, dated, input_options, note_unused_casts
+from sspkeras_edge.cli import cast_defaults, dated, input_options, note_casts
 
 _ONE_READING_KM = 100.0  # as far as one SST may pass for a whole section's
 
@@ -71,8 +71,8 @@ def command(
         section, out, frequency=frequency, source_depth=source_depth, overwrite=overwrite
     )
 
-    if casts and not section.casts_used.any():
-        note_unused_casts()
+    if measured:
+        note_casts(measured, used=bool(section.casts_used.any()))
     if sst and np.isnan(section.sst_age).all():
         click.echo(f"Note: {sst} gives no SST for this place and time, so none was used.", err=True)
     elif isinstance(typed, float) and section.range[-1] > 1000 * _ONE_READING_KM:

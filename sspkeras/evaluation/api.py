@@ -42,6 +42,7 @@ def evaluate(
     locations: Sequence[Position] = (),
     position: Position | None = None,
     time: Time | None = None,
+    override: bool = False,
     out: str | Path | None = None,
     overwrite: bool = False,
 ) -> Evaluation:
@@ -69,6 +70,8 @@ def evaluate(
         Degrees north and east, for casts that hold no position.
     time : str, datetime.datetime or numpy.datetime64, optional
         UTC, for casts that hold no time.
+    override : bool
+        Let those two replace a wrong header too, in a lone file that holds one station.
     out : str or pathlib.Path, optional
         A folder for report.html and metrics.json.
     overwrite : bool
@@ -98,6 +101,7 @@ def evaluate(
         None if sea_level is None else open_surface(sea_level, "sea_level", model=loaded),
     )
     defaults: Record = {"position": position, "time": None if time is None else parse_time(time)}
+    defaults["override"] = override
     cases, rejected = _read(sources, scoring_depths(loaded.depth[-1]), *fields, box=box, **defaults)
     if fields[0] and sst is not None:
         _check_overlap(cases, cases.sst, fields[0], sst, "SST")

@@ -1,11 +1,12 @@
 """The `sspkeras-edge` program."""
 
+from sspkeras_edge.cli.cast_notes import note_casts
 from sspkeras_edge.cli.common import (
     Commands,
     cast_defaults,
+    cast_place_options,
     dated,
     input_options,
-    note_unused_casts,
     note_unused_reading,
     profile_options,
 )
@@ -14,10 +15,11 @@ from sspkeras_edge.cli.surveying import survey_options
 __all__ = [
     "Commands",
     "cast_defaults",
+    "cast_place_options",
     "dated",
     "input_options",
     "main",
-    "note_unused_casts",
+    "note_casts",
     "note_unused_reading",
     "profile_options",
     "survey_options",
@@ -25,6 +27,6 @@ __all__ = [
 
 main = Commands(
     __name__,
-    ("estimate", "receive", "run", "install", "selftest"),
+    ("estimate", "inspect", "receive", "run", "install", "selftest"),
     help="Estimate sound speed profiles on board, from SST sent by satellite link.",
 )

@@ -12,12 +12,17 @@ import click
 
 from sspkeras_edge.errors import InputError
 
+_CAST_PLACE_OPTIONS = (
+    click.option(
+        "--cast-at", metavar="LAT,LON", help="For casts with no position, or a wrong one."
+    ),
+    click.option("--cast-time", metavar="T", help="For casts with no time, or a wrong one."),
+)
 _INPUT_OPTIONS = (
     click.option("--sst-time", metavar="T", help="When a typed SST was read.  [default: --time]"),
     click.option("--model", metavar="M", help="A .tflite file or a run.  [default: built in]"),
     click.option("--casts", metavar="FILES", help="Measurements that correct the estimate."),
-    click.option("--cast-at", metavar="LAT,LON", help="For casts that hold no position."),
-    click.option("--cast-time", metavar="T", help="For casts that hold no time."),
+    *_CAST_PLACE_OPTIONS,
     click.option("--hindsight", is_flag=True, help="Use casts later than the estimate too."),
     click.option("--step", type=float, metavar="METRES", help="[default: the model's levels]"),
 )
@@ -81,6 +86,11 @@ def profile_options(command: Callable[..., None]) -> Callable[..., None]:
     return input_options(command)
 
 
+def cast_place_options(command: Callable[..., None]) -> Callable[..., None]:
+    at, time = _CAST_PLACE_OPTIONS
+    return at(time(command))
+
+
 def cast_defaults(cast_at: str | None, cast_time: str | None) -> dict[str, Any]:
     from sspkeras_edge.geo import parse_position
     from sspkeras_edge.times import parse_time
@@ -88,6 +98,7 @@ def cast_defaults(cast_at: str | None, cast_time: str | None) -> dict[str, Any]:
     return {
         "position": parse_position(cast_at) if cast_at else None,
         "time": parse_time(cast_time) if cast_time else None,
+        "override": True,
     }
 
 
@@ -109,15 +120,5 @@ def note_unused_reading(sst_time: str) -> None:
     click.echo(
         f"Note: the SST of {sst_time} was not used. A reading must date from the "
         f"{OLDEST_DAYS:g} days before the estimate's time, or the day after it.",
-        err=True,
-    )
-
-
-def note_unused_casts() -> None:
-    from sspkeras_edge.inference import FURTHEST_KM, OLDEST_CAST_DAYS
-
-    click.echo(
-        f"Note: no cast was used. One must hold plausible readings, lie within {FURTHEST_KM:g} km, "
-        f"and date from the {OLDEST_CAST_DAYS:g} days up to the estimate's time.",
         err=True,
     )

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sspkeras_edge.cli.cast_notes import note_casts
 from sspkeras_edge.cli.common import (
     cast_defaults,
     dated,
-    note_unused_casts,
     note_unused_reading,
     profile_options,
 )
@@ -88,8 +88,8 @@ def command(
         inputs["casts"] = stored
     profile = estimator.estimate(*position, moment.time, **inputs, hindsight=hindsight, step=step)
     profile, label = moment.qualify(profile), estimator.model.label
-    if casts and not profile.casts_used:
-        note_unused_casts()
+    if casts:
+        note_casts(measured, used=profile.casts_used > 0, profile=profile, hindsight=hindsight)
     if sst_time and profile.sst_age is None:
         note_unused_reading(sst_time)
     if moment.guessed:

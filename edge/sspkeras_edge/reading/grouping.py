@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sspkeras_edge.geo import distance_km, wrap_longitude
-from sspkeras_edge.reading.measurements import Measurements
+from sspkeras_edge.reading.measurements import VERTICALS, Measurements
 
 # Rows farther apart than this are not from one dive.
 PAUSE_SECONDS, LEAP_KM = 1800, 2.0
@@ -24,7 +24,15 @@ def group_rows(
     it is used before it was measured.
     """
     latitude, longitude = columns["sample_latitude"], columns["sample_longitude"]
-    time, depth = columns["sample_time"], columns["depth" if "depth" in columns else "pressure"]
+    time = columns["sample_time"]
+    if len(time) and all(map(is_constant, (time, latitude, longitude, *names))):
+        each = {name: column for name, column in columns.items() if not name.startswith("sample_")}
+        cast = np.zeros(len(time), int)
+        return Measurements(
+            source, format, latitude[:1], longitude[:1], time[:1], cast, each, names[0][:1]
+        )
+    levels = (columns[name] for name in VERTICALS if name in columns)
+    depth = max(levels, key=lambda level: np.count_nonzero(abs(np.diff(level)) > 0))
     order, cast = _in_file_order(*_tracks(latitude, longitude, time, depth, names))
     size = np.bincount(cast)
     last = np.cumsum(size) - 1
@@ -34,6 +42,10 @@ def group_rows(
     place = latitude[heads] + northward, longitude[heads] + eastward, time[order[last]]
     columns = {name: column[order] for name, column in columns.items()}
     return Measurements(source, format, *place, cast, columns, names[0][heads])
+
+
+def is_constant(values: np.ndarray) -> bool:
+    return bool(values[0] == values[-1] and (values == values[0]).all())
 
 
 def _tracks(

@@ -1,21 +1,23 @@
 """Measured water: many casts in columns, as every reader gives them, and one cast on its own."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any, Self
 
 import numpy as np
 
-from sspkeras_edge.geo import Position, check_position, wrap_longitude
+from sspkeras_edge.geo import Position, check_position, distance_km, wrap_longitude
 from sspkeras_edge.times import Time, parse_time
 
 NO_TIME = np.datetime64("NaT", "s")
 NOT_MEASURED = "an estimate, not a measured cast"
 
 WATER = ("sound_speed", "temperature", "salinity")
+VERTICALS = ("depth", "pressure", "absolute_pressure")
 
+_STATION_KM = 5.0
 _OF_CAST = {"sample_latitude": "latitude", "sample_longitude": "longitude", "sample_time": "time"}
 _OF_SAMPLE = ("depth", "sound_speed", "temperature", "salinity", *_OF_CAST)
 
@@ -29,15 +31,26 @@ class Fault(StrEnum):
     DEAD_CELL = "with a dead conductivity cell"
     BAD_SCAN = "with a stray pressure"
     SPIKE = "in a spike"
+    GARBLED = "in a garbled stretch"
     UNSTABLE = "far lighter than the water above"
     SOAK = "in the soak"
     HEAVE = "in a pause or a loop of the descent"
     UPCAST = "in the upcast"
+    SETTLING = "before the probe settled"
     WIRE_BREAK = "after the wire broke"
     LANDED = "after the probe landed"
 
 
 _FAULTS = (None, *Fault)
+
+
+class Sampling(Enum):
+    """How the samples were taken, as far as the format says. It decides which faults can occur."""
+
+    UNKNOWN = auto()  # perhaps by a vehicle, whose climbs are as good as its descents
+    LOWERED = auto()  # on a wire: it soaks first, and comes up through its own wake
+    EXPENDABLE = auto()  # a falling probe, whose depth is worked out from the time
+    ANALYSED = auto()  # a product on standard levels, with no single scans left in it
 
 
 @dataclass(frozen=True)
@@ -64,6 +77,10 @@ class Cast:
         The file that it came from.
     dropped : dict, optional
         What the quality checks took out: for each reason, the depths of its samples in metres.
+    format : str, optional
+        The file's format. A cast that has one has been through the quality checks.
+    remarks : tuple of str, optional
+        What else was decided in reading it, such as that its pressure was absolute.
 
     Examples
     --------
@@ -88,6 +105,8 @@ class Cast:
     platform: str = ""
     source: str = ""
     dropped: Mapping[str, np.ndarray] = field(default_factory=dict)
+    format: str = ""
+    remarks: tuple[str, ...] = ()
 
 
 @dataclass
@@ -97,7 +116,8 @@ class Measurements:
     Attributes
     ----------
     source, format : str
-        Where they came from, and its layout: "CSV", "Sea-Bird", "grid" and so on.
+        Where they came from, and its layout: "CSV", "Sea-Bird", "grid" and so on. Casts that are
+        `joined` from several files have a source each.
     latitude, longitude, time : numpy.ndarray
         One for each cast: degrees north and east, and UTC in seconds; NaN or NaT if unknown.
     cast : numpy.ndarray
@@ -105,16 +125,19 @@ class Measurements:
     columns : dict
         One value for each sample, under the names and in the units of `Cast`. Only what the
         source has is held, so a grid's millions of samples need no place or time of their own.
-        A reader may give `pressure` (dbar), `potential_temperature`, `conservative_temperature`
-        or `absolute_salinity` instead, which `with_sound_speed` converts, and the file's `line`.
-        `drop` adds `fault`.
-    platform, refusal : numpy.ndarray
-        Each cast's platform, and its reason to be left out; "" for none. One text serves for all.
+        A reader may give `pressure` or `absolute_pressure` (dbar), `conductivity` (mS/cm),
+        `potential_temperature`, `conservative_temperature` or `absolute_salinity` instead, which
+        `checked` converts, and the file's `line`. `drop` adds `fault`.
+    platform, refusal, remarks : numpy.ndarray
+        Each cast's platform, its reason to be left out, and its remarks, a line each; "" for none.
+        One text serves for all.
     chosen_levels : bool
         Whether wide spacing between samples is by design, and so no gap.
+    sampling : Sampling
+        How the samples were taken.
     """
 
-    source: str
+    source: Any
     format: str
     latitude: np.ndarray
     longitude: np.ndarray
@@ -124,11 +147,14 @@ class Measurements:
     platform: Any = ""
     refusal: Any = ""
     chosen_levels: bool = False
+    sampling: Sampling = Sampling.UNKNOWN
+    remarks: Any = ""
 
     def __post_init__(self) -> None:
         self.time = np.asarray(self.time, "datetime64[s]")
-        self.platform = np.broadcast_to(self.platform, self.time.shape)
+        self.platform = np.full(self.time.shape, self.platform)
         self.refusal = np.full(self.time.shape, self.refusal, object)
+        self.remarks = np.full(self.time.shape, self.remarks, object)
 
     @classmethod
     def of(cls, casts: Sequence[Cast]) -> Self:
@@ -141,14 +167,37 @@ class Measurements:
         }
         number = np.repeat(np.arange(len(casts)), [len(cast.depth) for cast in casts])
         platform = np.array([cast.platform for cast in casts], str)
-        return cls("", "Cast", north, east, when, number, columns, platform)
+        source = np.array([cast.source for cast in casts], object)
+        return cls(source, "", north, east, when, number, columns, platform)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Several of one `layout` as one, since the checks cost little more for many."""
+        if len(parts) == 1:
+            return parts[0]
+        counts = [len(part.time) for part in parts]
+        of_casts = ("latitude", "longitude", "time", "platform", "refusal", "remarks")
+        each = {name: np.concatenate([getattr(p, name) for p in parts]) for name in of_casts}
+        return replace(
+            parts[0],
+            source=np.array([part.source for part in parts], object).repeat(counts),
+            cast=np.concatenate(
+                [p.cast + n for p, n in zip(parts, np.cumsum([0, *counts]), strict=False)]
+            ),
+            columns={n: np.concatenate([p.columns[n] for p in parts]) for n in parts[0].columns},
+            **each,  # type: ignore[arg-type]
+        )
+
+    @property
+    def layout(self) -> tuple:
+        return self.format, self.chosen_levels, self.sampling, frozenset(self.columns)
 
     def casts(self) -> list[Cast]:
         """Those not refused, each with its `measured` samples."""
         known = self.measured() & (self.refusal == "")[self.cast]
         names = (name for name in _OF_SAMPLE if name in self.columns or name == "sound_speed")
         columns = {name: self[name][known] for name in names}
-        dropped = self.dropped()
+        dropped, source = self.dropped(), np.full(self.time.shape, self.source, object)
         if "sample_longitude" in columns:
             columns["sample_longitude"] = wrap_longitude(columns["sample_longitude"])
         edges = self.cast[known].searchsorted(np.arange(len(self.time) + 1))
@@ -158,7 +207,9 @@ class Measurements:
                 float(wrap_longitude(self.longitude[n])),
                 self.time[n],
                 platform=str(self.platform[n]),
-                source=self.source,
+                source=source[n],
+                format=self.format,
+                remarks=tuple(self.remarks[n].splitlines()),
                 dropped=dropped.get(int(n), {}),
                 **{name: column[edges[n] : edges[n + 1]] for name, column in columns.items()},
             )
@@ -174,12 +225,21 @@ class Measurements:
         if not samples.any():
             return
         blanked = np.zeros(len(samples), bool)
-        for kind in map(self.kind_of, quantities or WATER):
+        for kind in map(self.kind_of, quantities or (*WATER, "conductivity")):
             if kind in self.columns:
                 blanked |= samples & ~np.isnan(self.columns[kind])
                 self.columns[kind] = np.where(samples, np.nan, self.columns[kind])
         noted = self.columns.get("fault", np.zeros(len(samples), np.uint8))
         self.columns["fault"] = np.where(blanked & (noted == 0), _FAULTS.index(fault), noted)
+
+    def drop_flagged(self, samples: np.ndarray, quantity: str) -> None:
+        """Drop a flagged quantity, and those that may have been worked out from it."""
+        if quantity in ("salinity", "conductivity"):
+            self.drop(samples, Fault.FLAGGED, "salinity", "conductivity", "sound_speed")
+        elif quantity == "sound_speed":
+            self.drop(samples, Fault.FLAGGED, quantity)
+        else:
+            self.drop(samples, Fault.FLAGGED)
 
     def dropped_as(self, fault: Fault) -> np.ndarray:
         """Which samples lost a reading for this reason."""
@@ -204,6 +264,14 @@ class Measurements:
         of_cast = getattr(self, _OF_CAST[name])[self.cast]
         return of_cast if own is None else np.where(np.isnan(own), of_cast, own)
 
+    @property
+    def level(self) -> np.ndarray:
+        """Depth, or else pressure: to the checks, a metre and a decibar are alike."""
+        return self["depth" if "depth" in self.columns else "pressure"]
+
+    def remark(self, sentence: str) -> None:
+        self.remarks = self.remarks + f"{sentence}\n"
+
     def kind_of(self, quantity: str) -> str:
         """The name under which a quantity is held, such as `potential_temperature`."""
         return next((name for name in self.columns if name.endswith(quantity)), quantity)
@@ -216,6 +284,21 @@ class Measurements:
     def count(self, samples: np.ndarray) -> np.ndarray:
         """How many of the marked samples each cast has."""
         return np.bincount(self.cast[samples], minlength=len(self.time))
+
+    def largest(self, values: np.ndarray) -> np.ndarray:
+        """Each cast's largest value, NaN if it has none."""
+        result = np.full(len(self.time), np.nan)
+        np.fmax.at(result, self.cast, values.astype(float, copy=False))
+        return result
+
+    def smallest(self, values: np.ndarray) -> np.ndarray:
+        return -self.largest(-values)
+
+    def samples_of(self, casts: np.ndarray, among: np.ndarray) -> Iterator[np.ndarray]:
+        """For each marked cast, the indices of its samples that are marked in `among`."""
+        for number in np.flatnonzero(casts):
+            first, stop = self.cast.searchsorted((number, number + 1))
+            yield first + np.flatnonzero(among[first:stop])
 
     def refuse(self, casts: np.ndarray, reason: str) -> None:
         """Give a reason to those of the marked casts that have none yet."""
@@ -231,6 +314,8 @@ class Measurements:
 
     def placed(self, position: Position | None, time: Time | None) -> Self:
         """`position` and `time` serve casts that have none. Any still without are refused."""
+        if position is time is None and self.on_earth().all() and not np.isnat(self.time).any():
+            return self
         placed = replace(self)
         if position is not None:
             check_position(*position)
@@ -242,6 +327,29 @@ class Measurements:
         placed.refuse(~placed.on_earth(), "no position")
         placed.refuse(np.isnat(placed.time), "no time")
         return placed
+
+    def moved(self, position: Position | None, time: Time | None) -> Self:
+        """The casts of one station, at `position` and from `time`, whatever their header says.
+
+        Casts that lie apart keep their own, as do those among which some have none.
+        """
+        moved = replace(self, columns=dict(self.columns))
+        apart = distance_km(self.latitude[:1], self.longitude[:1], self.latitude, self.longitude)
+        if not apart.size or (apart > _STATION_KM).any():
+            return self
+        if position is not None and not np.isnan(apart).any():
+            said = f"{self.latitude[0]:.4f},{self.longitude[0]:.4f}"
+            moved.remark(f"the position given replaces the file's {said}")
+            moved.latitude, moved.longitude = (np.full(len(apart), float(d)) for d in position)
+            moved.columns.pop("sample_latitude", None)
+            moved.columns.pop("sample_longitude", None)
+        if time is not None and not np.isnat(self.time).any():
+            moved.remark(f"the time given replaces the file's {self.time.min()}")
+            shift = parse_time(time) - self.time.min()
+            moved.time = self.time + shift
+            if "sample_time" in self.columns:
+                moved.columns["sample_time"] = self.columns["sample_time"] + shift
+        return moved
 
 
 def _column_of(cast: Cast, name: str) -> np.ndarray:

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 BLANKS = frozenset(("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "nat"))
+HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
 
 _ISO_LINES = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?\n)*+")
 _CLOCK = re.compile(
@@ -15,16 +16,19 @@ _CLOCK = re.compile(
     r"\s*(?:z|utc|gmt)?\s*(?:([+-])(\d\d?)(?::?(\d\d))?(?![-/.\d]))?"
 )
 _COMPACT = re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)(\d\d)?z?")
+_MONTH_DAY_HOUR = r"(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])"
+_DATE_OR_UNIX = re.compile(rf"(19|20)\d\d{_MONTH_DAY_HOUR}|[2-9]\d{_MONTH_DAY_HOUR}[0-5]\d")
 _FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(utc|gmt|of)\b|(?<=\d)(st|nd|rd|th)")
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _EPOCH = date(1970, 1, 1).toordinal()
 _EXAMPLE = "write it as 2026-08-01T14:30Z"
 _NO_TIME = np.iinfo(np.int64).min
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.I)
+_NMEA = re.compile(r"(\d{2,3})([0-5]\d\.\d+) *,? *([NSEW])")
 _SEXAGESIMAL = re.compile(r"([-+]?)(\d{1,3})(?: +(\d\d?))? +(\d\d?(?:\.\d*)?)")
 # U+FFFD is what a degree sign from an older Windows file becomes.
-_DEGREE_SIGNS = re.compile(r"[\s°º\u02da\ufffd:'\"\u2019\u201d\u2032\u2033]|DEG|(?<=\d)-(?=\d)")
+_DEGREE_SIGNS = re.compile(r"[\s°ºÂ\u02da\ufffd:;'\"\u2019\u201d\u2032\u2033]|DEG|(?<=\d)-(?=\d)")
 
 
 class Misspelt(ValueError):
@@ -40,8 +44,18 @@ def each_distinct(read: Callable[[str], float], cells: Sequence[str], dtype: typ
     return np.fromiter(map(values.__getitem__, cells), dtype, len(cells))
 
 
-def parse_times(cells: Sequence[str]) -> np.ndarray:
-    """datetime64[s] in UTC, NaT for blanks. The whole column settles day or month first."""
+def once_if_alike(read: Callable[[list[str]], np.ndarray], cells: list[str]) -> np.ndarray:
+    """A cast's place and time are often the same on every row, and are then read once."""
+    if cells and cells[0] == cells[-1] and cells.count(cells[0]) == len(cells):
+        return read(cells[:1]).repeat(len(cells))
+    return read(cells)
+
+
+def parse_times(cells: Sequence[str], day_first: bool | None = None) -> np.ndarray:
+    """datetime64[s] in UTC, NaT for blanks.
+
+    Unless it is given, the whole column settles whether the day or the month comes first.
+    """
     lines = ("\n".join(cells) + "\n").replace("Z\n", "\n").replace("+00:00\n", "\n")
     if _ISO_LINES.fullmatch(lines) and lines.count("\n") == len(cells):
         try:
@@ -49,7 +63,11 @@ def parse_times(cells: Sequence[str]) -> np.ndarray:
         except ValueError:
             pass  # the slow way finds which cell is at fault
     parts = {cell: _split_clock(cell) for cell in dict.fromkeys(cells)}
-    day_first = _day_comes_first({day: cell for cell, (day, _) in reversed(parts.items())})
+    days = {day: cell for cell, (day, _) in reversed(parts.items())}
+    day_first = _day_comes_first(days) if day_first is None else day_first
+    dated = [day for day in days if day not in BLANKS]
+    if dated and all(map(_DATE_OR_UNIX.fullmatch, dated)):
+        raise Misspelt(days[dated[0]], f"is ambiguous: a date or Unix seconds? Please {_EXAMPLE}")
     days_since_1970 = cache(lambda day: _calendar_day(day, day_first).toordinal() - _EPOCH)
 
     def seconds(cell: str) -> int:
@@ -58,6 +76,8 @@ def parse_times(cells: Sequence[str]) -> np.ndarray:
             return _NO_TIME
         if re.fullmatch(r"\d{9,10}(\.\d*)?", day):
             return int(float(day))  # Unix time, as vehicles log it
+        if re.fullmatch(r"1\d{12}", day):
+            return int(day) // 1000
         try:
             return days_since_1970(day) * 86400 + clock
         except (ValueError, OverflowError):
@@ -107,7 +127,7 @@ def _calendar_day(day: str, day_first: bool) -> date:
     if len(tokens) != 3 or len(names) > 1:
         raise ValueError(day)
     if names:
-        digits.insert(1, str(_MONTHS.index(names[0][:3]) + 1))
+        digits.insert(1, str(MONTHS.index(names[0][:3]) + 1))
     if len(digits[0]) == 4:
         return date(*map(int, digits))
     first, second, year = digits
@@ -146,8 +166,10 @@ def parse_number(cell: str, marks: set[str] | None = None) -> float:
 
 
 def parse_degrees(cell: str, hemispheres: str) -> float:
-    """Such as -35.5, 35,5 S, S35°30' or -35:30:00. `hemispheres` is "NS" or "EW"."""
+    """Such as -35.5, 35,5 S, S35°30', -35:30:00 or 3530.0,S. `hemispheres` is "NS" or "EW"."""
     words, sign = cell.strip().upper().replace("\N{MINUS SIGN}", "-"), 1
+    if nmea := _NMEA.fullmatch(words):
+        words = " ".join(nmea.groups())
     letters = [letter for letter in words[:1] + words[1:][-1:] if letter in hemispheres]
     if words.lower() in BLANKS:
         return np.nan

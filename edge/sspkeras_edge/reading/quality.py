@@ -1,11 +1,11 @@
-"""Taking out of a cast what is not the sea: impossible values, air, the soak and spikes."""
+"""Readings that are not the sea's: impossible values, air, and a dead or fouled cell."""
 
-from dataclasses import replace
-
+import gsw
 import numpy as np
 
+from sspkeras_edge.geo import Box
 from sspkeras_edge.profile import SPEED_RANGE
-from sspkeras_edge.reading.measurements import WATER, Cast, Fault, Measurements
+from sspkeras_edge.reading.measurements import WATER, Fault, Measurements, Sampling
 
 RANGES = {
     "depth": (0.0, 11_300.0),  # Kongsberg's files are padded to 12,000 m
@@ -16,12 +16,13 @@ RANGES = {
     "sound_speed": SPEED_RANGE,
 }
 DRY = 0.02  # the salinity below which a conductivity cell reads nothing
-SOAK_DBAR, SOAK_SCANS = 10, 20
-SPIKE = 1.5  # m/s from the neighbours' median, beyond what the local gradient explains
-# m/s for each metre to the next sample: water turns gently, but a cast may end in a thermocline.
-GENTLE, STEEP = 0.2, 1.0
-SPLASH_DEPTH, SPLASH = 1.0, 10.0  # a reading this shallow (m), this far (m/s) from the next metres
-_WINDOW = np.arange(-2, 3)
+_DAMP, _FILLING_SCANS, _SPEED_IN_AIR = 2.0, 2, 500.0
+_PLUME_METRES, _FRESHEST_DEEP = 50.0, 20.0
+_FRONT_METRES, _INVERSION = 20.0, 2.5  # above this depth, a vehicle may cross a river's front
+_FORMULAS_AGREE = 3.0  # m/s
+# The Baltic, Black and Caspian seas, and the Great Lakes
+_BRACKISH = (Box(53, 66, 9, 31), Box(40, 48, 26, 42), Box(36, 48, 46, 55), Box(41, 49.5, -93, -76))
+SPLASH_DEPTH = 1.0  # m: a reading any deeper was not taken in air
 
 
 def within(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
@@ -33,86 +34,84 @@ def only_possible(values: np.ndarray, quantity: str) -> np.ndarray:
     return np.where(within(values, RANGES[quantity]), values.astype(float), np.nan)
 
 
-def in_air(salinity: np.ndarray) -> np.ndarray:
-    return salinity < 2
+def in_brackish_sea(casts: Measurements) -> np.ndarray:
+    return np.any([sea.contains(casts.latitude, casts.longitude) for sea in _BRACKISH], axis=0)
 
 
-def within_ranges(measurements: Measurements) -> Measurements:
-    """NaN for impossible readings. A cast left with no way to a sound speed is refused."""
-    result = replace(measurements, columns=dict(measurements.columns))
-    columns = result.columns
+def drop_air(casts: Measurements) -> None:
+    """Readings above the surface, with a dry sensor, or with a cell that was still filling."""
+    level, salinity = casts.level, casts[casts.kind_of("salinity")]
+    shallow = level < SPLASH_DEPTH
+    air = shallow & ((level < 0) | (salinity < DRY) | (casts["sound_speed"] < _SPEED_IN_AIR))
+    if casts.sampling is Sampling.ANALYSED:
+        casts.drop(air, Fault.AIR)
+        return
+    if (damp := shallow & (salinity < _DAMP)).any():
+        # A wet cell reads a little on deck, where it lies at the cast's lowest pressure.
+        damp &= salinity < 0.1 * casts.largest(np.where(level < 5, salinity, np.nan))[casts.cast]
+        damp &= level < casts.smallest(np.where(level > -5, level, np.nan))[casts.cast] + 0.3
+        air |= damp & (casts.count(damp) >= 3)[casts.cast]
+    dry = air & ~(salinity > _DAMP)
+    for _ in range(_FILLING_SCANS if dry.any() else 0):
+        wet = np.flatnonzero(~air[1:-1] & (dry[:-2] != dry[2:]) & (level[1:-1] < 5)) + 1
+        inward = np.where(dry[wet - 1], wet + 1, wet - 1)
+        filling = wet[
+            (salinity[inward] - salinity[wet] > 1) & (casts.cast[inward] == casts.cast[wet])
+        ]
+        air[filling] = dry[filling] = True
+    casts.drop(air, Fault.AIR)
 
-    def lacking(values: np.ndarray) -> np.ndarray:
-        return result.count(np.isfinite(values)) == 0
 
-    for quantity in ("depth", "pressure"):
-        if (kind := result.kind_of(quantity)) in columns:
-            columns[kind] = only_possible(columns[kind], quantity)
-    vertical = result["depth" if "depth" in columns else "pressure"]
-    result.refuse(lacking(vertical), "no depth or pressure")
-    salinity = measurements[result.kind_of("salinity")]
-    dry = salinity < DRY
-    result.drop(dry & (vertical < SPLASH_DEPTH), Fault.AIR)
-    result.drop(dry, Fault.DEAD_CELL, "salinity")
+def drop_dead_cell(casts: Measurements) -> None:
+    """Salinity that is nil, or fresh at a depth that no river's water reaches."""
+    level, salinity = casts.level, casts[casts.kind_of("salinity")]
+    if not (fresh := salinity < _FRESHEST_DEEP).any():
+        return
+    dead, deep = salinity < DRY, (level > _PLUME_METRES) & np.isfinite(salinity)
+    if casts.sampling is not Sampling.ANALYSED:
+        fresh &= (casts.on_earth() & ~in_brackish_sea(casts))[casts.cast]
+        throughout = 2 * casts.count(fresh & deep) > casts.count(deep)
+        dead |= fresh & (deep | throughout[casts.cast])
+    # A speed that fits the dead cell was worked out from it, unless all may be a shallow lake.
+    at_sea = (casts.count(deep | (salinity > _DAMP)) > 0)[casts.cast]
+    _drop_with_derived_speed(casts, dead, dead & at_sea, Fault.DEAD_CELL)
+
+
+def _drop_with_derived_speed(
+    casts: Measurements, dead: np.ndarray, doubtful: np.ndarray, fault: Fault
+) -> None:
+    if "sound_speed" in casts.columns and doubtful.any():
+        with np.errstate(all="ignore"):
+            salinity = np.maximum(casts[casts.kind_of("salinity")], 0)
+            fitting = gsw.sound_speed_t_exact(salinity, casts["temperature"], casts.level)
+        derived = doubtful & (abs(casts["sound_speed"] - fitting) < _FORMULAS_AGREE)
+        casts.drop(derived, fault, "sound_speed")
+    casts.drop(dead, fault, "salinity")
+
+
+def drop_impossible(casts: Measurements) -> None:
     for quantity in WATER:
-        values = result[result.kind_of(quantity)]
-        result.drop(~within(values, RANGES[quantity]), Fault.IMPOSSIBLE, quantity)
-    unmeasured = lacking(np.fmin(result["sound_speed"], result[result.kind_of("temperature")]))
-    for quantity in ("temperature", "sound_speed"):
-        given = ~lacking(measurements[result.kind_of(quantity)])
-        result.refuse(unmeasured & given, f"{quantity.replace('_', ' ')} out of range")
-    result.refuse(unmeasured, "no sound speed or temperature")
-    return result
+        if (kind := casts.kind_of(quantity)) in casts.columns:
+            casts.drop(~within(casts[kind], RANGES[quantity]), Fault.IMPOSSIBLE, quantity)
 
 
-def downcast(pressure: np.ndarray) -> np.ndarray:
-    """The scans of the last descent to the deepest point; of the ascent if that is all there is."""
-    scans = np.arange(len(pressure))
-    deepest = int(pressure.argmax())
-    descended = np.ptp(pressure[: deepest + 1]) >= np.ptp(pressure) / 2
-    scans = scans[: deepest + 1] if descended else scans[deepest:][::-1]
-    shallowest_later = np.minimum.accumulate(pressure[scans][::-1])[::-1]
-    scans = scans[np.diff(shallowest_later, append=np.inf) > 0]
-    # What comes before a long wait near the surface was logged as the sensors went in.
-    waits = np.abs(np.diff(scans)) * (pressure[scans[1:]] < min(SOAK_DBAR, pressure[deepest] / 2))
-    return scans[waits.argmax() + 1 :] if waits.size and waits.max() > SOAK_SCANS else scans
+def drop_unstable(casts: Measurements) -> None:
+    """A fouled or failing cell makes deep water far lighter than what lies on it."""
+    level, salinity = casts.level, casts[casts.kind_of("salinity")]
+    temperature = casts[casts.kind_of("temperature")]
+    below = (level > _FRONT_METRES) & np.isfinite(salinity + temperature)
+    deep = np.where(below, salinity, np.nan)
+    unstable = np.zeros(len(level), bool)
+    for samples in casts.samples_of(casts.largest(deep) - casts.smallest(deep) > _INVERSION, below):
+        samples = samples[np.argsort(level[samples], kind="stable")]
+        density = gsw.sigma0(salinity[samples], temperature[samples])
+        unstable[samples] = (_shortfall(density) > 0.75 * _INVERSION) & (
+            _shortfall(salinity[samples]) > _INVERSION
+        )
+    _drop_with_derived_speed(casts, unstable, unstable, Fault.UNSTABLE)
 
 
-def clean_samples(cast: Cast) -> tuple[np.ndarray, np.ndarray]:
-    """Depths, strictly rising, and their sound speeds. Both may be empty."""
-    depth, speed = np.asarray(cast.depth, float), np.asarray(cast.sound_speed, float)
-    kept = within(depth, RANGES["depth"]) & within(speed, RANGES["sound_speed"])
-    depth, speed = depth[kept], speed[kept]
-    if len(depth) > 1 and depth[depth.argmin()] < SPLASH_DEPTH:
-        below = speed[(depth >= SPLASH_DEPTH) & (depth <= 10)]
-        if below.size:
-            kept = (depth >= SPLASH_DEPTH) | (abs(speed - _median(below)) < SPLASH)
-            depth, speed = depth[kept], speed[kept]
-    if np.count_nonzero(depth[1:] <= depth[:-1]):
-        depth, speed = _median_by_depth(depth, speed)
-    steps = speed[1:] - speed[:-1]
-    if len(depth) < len(_WINDOW) or not np.count_nonzero(abs(steps[1:] - steps[:-1]) > SPIKE / 2):
-        return depth, speed
-    # At either end the window stops sliding, so an end sample may differ by two steps' gradient.
-    centre = np.minimum(np.maximum(np.arange(len(depth)), 2), len(depth) - 3)
-    windows = speed[centre[:, None] + _WINDOW]
-    gradient = np.sort(abs(windows[:, 1:] - windows[:, :-1]))[:, 1]
-    gap = np.diff(depth)
-    room = np.concatenate(
-        [STEEP * gap[:1], GENTLE * np.minimum(gap[1:], gap[:-1]), STEEP * gap[-1:]]
-    )
-    kept = abs(speed - np.sort(windows)[:, 2]) <= SPIKE + 4 * gradient + room
-    return depth[kept], speed[kept]
-
-
-def _median(values: np.ndarray) -> float:
-    return float(np.sort(values)[len(values) // 2])
-
-
-def _median_by_depth(depth: np.ndarray, speed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A soak, an upcast or a yo-yo passes the same half-metre many times."""
-    layer = np.rint(2 * depth)
-    order = np.lexsort((speed, layer))
-    _, first, count = np.unique(layer[order], return_index=True, return_counts=True)
-    middle = order[first + count // 2]
-    return depth[middle], speed[middle]
+def _shortfall(values: np.ndarray) -> np.ndarray:
+    """How far each lies under the most that three earlier ones in a row all reached."""
+    held = np.minimum(np.minimum(values[2:], values[1:-1]), values[:-2])
+    return np.append([-np.inf] * 2, np.maximum.accumulate(held))[: len(values)] - values

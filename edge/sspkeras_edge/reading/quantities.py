@@ -1,7 +1,8 @@
 """What files call each quantity, and their units, converted to Celsius, metres, dbar and m/s."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,43 +21,56 @@ class Names(NamedTuple):
     in_tables: str = ""  # letter case and punctuation aside
     in_netcdf: str = ""
     cf_standard: str = ""
+    second_best: str = ""  # in tables, where no other column has the quantity
 
 
 NAMES = {
     "time": Names(
         "time",
-        "datetime timestamp isotime utc datetimeutc timeofday",
+        "datetime timestamp isotime utc gmt datetimeutc timeofday utctime utcdatetime dateandtime "
+        "yyyymmddthhmmsssss yyyymmddthhmmss yyyymmddthhmm yyyymmddhhmm hhmm hhmmss",
         "juld valid_time date",
         "time",
+        "starttime timeiso8601",
     ),
-    "date": Names("", "date day"),
+    "date": Names("", "date utcdate mondayyr yyyymmdd", second_best="day"),
     "latitude": Names("latitude lat", "", "nav_lat lats", "latitude"),
     "longitude": Names("longitude lon long", "lng", "nav_lon lons", "longitude"),
-    "depth": Names("depth dep z", "", "deptht zlev lev level altitude", "depth"),
+    "depth": Names("depth dep z", "deph", "deph deptht zlev lev level altitude", "depth"),
     "pressure": Names(
         "pressure pres",
-        "press seapressure",
+        "press ctdprs prs seawaterpressure",
         "prs",
         "sea_water_pressure sea_water_pressure_due_to_sea_water",
     ),
+    "sea_pressure": Names(
+        "sea_pressure pres_rel", "gaugepressure", "", "sea_water_pressure_due_to_sea_water"
+    ),
+    "absolute_pressure": Names(
+        "absolute_pressure", "abspressure pressureabs pressureabsolute presabs totalpressure"
+    ),
     "sound_speed": Names(
         "sound_speed svel sound_velocity soundspeed",
-        "speedofsound sv sos ssp",
+        "speedofsound sv sos ssp sound",
         cf_standard="speed_of_sound_in_sea_water",
+        second_best="calcsv calcsos",
     ),
     "temperature": Names(
         "temperature temp water_temp",
-        "watertemperature seawatertemperature",
+        "watertemperature seawatertemperature ctdtmp tempct",
         "t_an thetao votemper potential_temperature ptemp theta bigthetao argo_temperature_anomaly",
         "sea_water_temperature sea_water_potential_temperature sea_water_conservative_temperature",
+        "tempsv tempsvt",
     ),
     "salinity": Names(
         "salinity psal salt sal",
-        "practicalsalinity",
+        "practicalsalinity seawatersalinity seawaterpracticalsalinity ctdsal salin calcsalinity",
         "s_an so vosaline argo_salinity_anomaly",
         "sea_water_practical_salinity sea_water_salinity sea_water_absolute_salinity",
     ),
-    "conductivity": Names("conductivity cond cndc"),
+    "conductivity": Names(
+        "conductivity cond cndc", cf_standard="sea_water_electrical_conductivity"
+    ),
     "sst": Names(
         "analysed_sst sst sea_surface_temperature",
         "analyzedsst",
@@ -70,36 +84,17 @@ NAMES = {
     ),
     "platform": Names(
         "platform platform_number wmo",
-        "vehicle float",
+        "vehicle float platformcode",
         "platform_code",
         "platform_id platform_name",
     ),
     "cast": Names(
-        "profile_id cast station", "castid castnumber stationid profile dive", "cycle_number"
+        "profile_id cast station",
+        "castid castnumber castno stationid stnnbr profile dive cyclenumber",
+        "cycle_number",
     ),
 }
-# Sea-Bird's names say their unit: quantity, unit, names. The primary sensor's come first.
-SEABIRD_NAMES = (
-    ("pressure", "dbar", "prDM prdM prSM prM pr pr50M"),
-    ("pressure", "psi", "prDE prdE prSE prE"),
-    ("depth", "m", "depSM depS depFM"),
-    ("depth", "ft", "depSF"),
-    ("temperature", "C", "t090C tv290C t4990C tnc90C t090 t090Cm"),
-    ("temperature", "IPTS-68", "t068C tv268C t4968C tnc68C t068"),
-    ("temperature", "C", "t190C"),
-    ("temperature", "IPTS-68", "t168C"),
-    ("salinity", "", "sal00 sal"),
-    ("conductivity", "S/m", "c0S/m cond0S/m"),
-    ("conductivity", "mS/cm", "c0mS/cm cond0mS/cm"),
-    ("conductivity", "uS/cm", "c0uS/cm cond0uS/cm"),
-    ("conductivity", "S/m", "c1S/m"),
-    ("conductivity", "mS/cm", "c1mS/cm"),
-    ("conductivity", "uS/cm", "c1uS/cm"),
-    ("sound_speed", "m/s", "svCM svDM svWM svC"),
-    ("latitude", "", "latitude"),
-    ("longitude", "", "longitude"),
-    ("flag", "", "flag"),
-)
+_SECOND_BEST = {name for names in NAMES.values() for name in names.second_best.split()}
 
 FOOT = 0.3048  # m
 _LENGTHS = {
@@ -114,12 +109,13 @@ _SPELLINGS: dict[str, Mapping[str, float]] = {
     "depth": _LENGTHS,
     "sea_level": _LENGTHS,
     "pressure": {
-        "dbar dbars db decibar decibars": 1,
+        "dbar dbars db decibar decibars decibar10000pascals": 1,
         "bar bars": 10,
         "pa pascal pascals": 1e-4,
         "hpa mbar millibar millibars": 0.01,
         "kpa": 0.1,
-        "psi": 0.689476,
+        "mpa": 100,
+        "psi psig": 0.689476,
     },
     "sound_speed": {
         "ms ms1 msec mps meterspersecond metrespersecond meterssecond metersecond metersec": 1,
@@ -127,8 +123,14 @@ _SPELLINGS: dict[str, Mapping[str, float]] = {
         "mms mms1": 0.001,
         "fts fts1 ftsec fps feetpersecond": FOOT,
     },
-    "conductivity": {"mscm": 1, "sm": 10, "uscm": 0.001},
+    "conductivity": {
+        "mscm mscm1 mmhocm millisiemenspercentimeter": 1,
+        "sm sm1 mhosm mhom": 10,
+        "uscm uscm1 microsiemenspercentimeter": 0.001,
+    },
 }
+_SPELLINGS["sea_pressure"] = _SPELLINGS["absolute_pressure"] = _SPELLINGS["pressure"]
+ATMOSPHERE = 10.1325  # dbar
 _FACTORS = {
     quantity: {unit: factor for units, factor in factors.items() for unit in units.split()}
     for quantity, factors in _SPELLINGS.items()
@@ -136,12 +138,17 @@ _FACTORS = {
 _TEMPERATURE = re.compile(r"(?:its\d\d)?(?:deg(?:rees?)?|o)?(c|k|f|$)(?:e[ln].*|ahr.*|its\d\d)?")
 _KELVIN_ABOVE = 200.0
 _IPTS68_PER_ITS90 = 1.00024
-_PLAIN_SUFFIXES = re.compile("utc|gmt|z|psu|pss78|ppt|dd|deg(rees?)?(n|e|north|east)?|n|e")
+_PLAIN_SUFFIXES = re.compile(
+    "utc|gmt|z|psu|pss78|ppt|gkg|dd|ddd?mm+|rad(ians?)?|(deg(rees?)?)?([nesw]|north|east|south|west)?"
+)
+_ABSOLUTE = re.compile(r"\babs(olute)?\b|(?<=psi)a\b", re.I)
+_NOT_PLAIN = re.compile("[^a-z0-9]")
 
 
+@lru_cache(maxsize=1024)
 def plain(words: str) -> str:
     """Lower-case letters and digits only, so that spellings can be compared."""
-    return re.sub("[^a-z0-9]", "", words.lower())
+    return _NOT_PLAIN.sub("", words.lower().replace("\N{MICRO SIGN}", "u").replace("\u03bc", "u"))
 
 
 def table_headings(named: Mapping[str, str]) -> dict[str, str]:
@@ -149,23 +156,50 @@ def table_headings(named: Mapping[str, str]) -> dict[str, str]:
     known = {
         plain(heading): quantity
         for quantity, names in NAMES.items()
-        for heading in f"{names.anywhere} {names.in_tables}".split()
+        for heading in f"{names.anywhere} {names.in_tables} {names.second_best}".split()
     }
     return known | {plain(heading): quantity for quantity, heading in named.items()}
 
 
 def meaning(heading: str, known: Mapping[str, str]) -> tuple[str, str]:
     """The quantity and the unit in such headings as `Depth (ft)` or `temp_degC`."""
+    quantity, unit = _named(heading, known)
+    return with_unit(quantity, unit)
+
+
+def with_unit(quantity: str, unit: str) -> tuple[str, str]:
+    """A unit outranks a name: a pressure in metres is a depth."""
+    if quantity == "pressure" and _ABSOLUTE.search(unit):
+        return "absolute_pressure", _ABSOLUTE.sub("", unit)
+    if quantity in ("depth", "pressure"):
+        return vertical_kind(unit) or quantity, unit
+    return quantity, unit
+
+
+def columns_by_quantity(headings: Sequence[str], quantities: Sequence[str]) -> dict[str, int]:
+    """The first column of each quantity, but a measured one before a second best."""
+    columns: dict[str, int] = {}
+    second_best = [plain(re.split(r"[(\[;]", heading)[0]) in _SECOND_BEST for heading in headings]
+    for column in sorted(range(len(headings)), key=second_best.__getitem__):
+        if quantities[column]:
+            columns.setdefault(quantities[column], column)
+    if "sea_pressure" in columns:
+        columns["pressure"] = columns.pop("sea_pressure")
+    if "pressure" in columns:
+        columns.pop("absolute_pressure", None)
+    return columns
+
+
+def _named(heading: str, known: Mapping[str, str]) -> tuple[str, str]:
     if plain(heading) in known:
         return known[plain(heading)], ""
     if bracketed := re.fullmatch(r"(.+?)[(\[](.*)[)\]]\W*", heading):
-        unit = bracketed[2].removeprefix("unit=").strip('"')  # as THREDDS writes it
-        return known.get(plain(bracketed[1]), ""), unit
+        return known.get(plain(bracketed[1]), ""), re.sub(r"^units? *=|\"", "", bracketed[2])
     for gap in re.finditer(r"[\W_]+(?:in\W+)?", heading):
         name, unit = plain(heading[: gap.start()]), heading[gap.end() :]
-        if name in known and _is_unit(plain(unit)):
+        if name in known and plain(unit) and _is_unit(plain(unit)):
             return known[name], unit
-    return "", ""
+    return ("time", "") if "isodatetime" in plain(heading) else ("", "")
 
 
 def _is_unit(unit: str) -> bool:
@@ -185,7 +219,7 @@ def to_standard(values: np.ndarray, quantity: str, units: str, place: str) -> np
     """
     unit = plain(units)
     if quantity == "sst" or quantity.endswith("temperature"):
-        if unit == "ipts68":
+        if "ipts68" in unit:
             return values / _IPTS68_PER_ITS90
         if match := _TEMPERATURE.fullmatch(unit):
             return _celsius(values, match[1])

@@ -1,79 +1,195 @@
-"""Sea-Bird .cnv files: the downcast, without the soak."""
+"""Sea-Bird .cnv files, from SBE Data Processing or Fathom: casts and moorings."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
-import gsw
 import numpy as np
 
 from sspkeras_edge.errors import InputError, Unsuitable
-from sspkeras_edge.reading.measurements import NO_TIME, Measurements
+from sspkeras_edge.reading.instruments import Scans, at_station
+from sspkeras_edge.reading.measurements import NO_TIME, Fault, Measurements, Sampling
 from sspkeras_edge.reading.parsing import Misspelt, parse_degrees, parse_times
-from sspkeras_edge.reading.quality import downcast, in_air
-from sspkeras_edge.reading.quantities import SEABIRD_NAMES, to_standard
+from sspkeras_edge.reading.quantities import to_standard
 
-SEABIRD_HEADER = re.compile(r"\* Sea-Bird")
+_FRESH_DBAR = 1 / 1.019716  # for each metre of Sea-Bird's fresh-water depth
+# Each name says its unit: the pattern, the quantity, the unit and a factor. The best come first.
+_NAMES = tuple(
+    (re.compile(pattern), quantity, unit, factor)
+    for pattern, quantity, unit, factor in (
+        (r"pr([DdS]?M?|50M)|p", "pressure", "dbar", 1),
+        (r"pr([DdS]?|50)E", "pressure", "psi", 1),
+        (r"depSM?", "depth", "m", 1),
+        (r"depSF", "depth", "ft", 1),
+        (r"depFM?", "pressure", "dbar", _FRESH_DBAR),
+        (r"depFF", "pressure", "dbar", _FRESH_DBAR * 0.3048),
+        *(
+            (rf"t({sensor}){scale}{letter}", "temperature", unit, 1)
+            for sensor in ("0|v2|49|nc|4", "1")
+            for scale, letter, unit in (
+                ("90", "C?m?", "C"),
+                ("68", "C?", "IPTS-68"),
+                ("(90|68)", "F", "F"),
+            )
+        ),
+        (r"sal(00)?", "salinity", "", 1),
+        (r"sal11", "salinity", "", 1),
+        *(
+            (rf"c(ond|_)?{sensor}{unit}", "conductivity", unit, 1)
+            for sensor in ("0?", "1")
+            for unit in ("S/m", "mS/cm", "uS/cm")
+        ),
+        (r"sv[CDW]M?1?", "sound_speed", "m/s", 1),
+        (r"sv[CDW]F1?", "sound_speed", "ft/s", 1),
+        (r"timeJ(V2)?", "julian_days", "", 1),
+        (r"time[KQ]", "seconds_since_2000", "", 1),
+        (r"time[NY]", "seconds_since_1970", "", 1),
+        *((f"time{unit}", "elapsed", "", n) for unit, n in (("S", 1), ("M", 60), ("H", 3600))),
+        *((name, name, "", 1) for name in ("latitude", "longitude", "flag", "scan")),
+    )
+)
+_DAY_AND_TIME = r"\d\d? \w{3} \d{4} [\d:]+"
+_CASTS = re.compile(rf"\bcast +\d+ +({_DAY_AND_TIME}),? samples (\d{{1,9}}) to (\d{{1,9}})")
 # The upload time is the computer's local time, often hours after the cast, so it comes last.
 _CLOCKS = (
     r"NMEA UTC \(Time\) *= *(.+)",
-    r"\bcast +\d+ +(\d\d? \w{3} \d{4} [\d:]+)",
+    rf"\bcast +\d+ +({_DAY_AND_TIME})",
     r"System UTC *= *(.+)",
     r"start_time *= *([^\[\n]+)",
-    r"System UpLoad Time *= *(.+)",
+    r"\*\* *(?i:date|time|date/time|utc)[^:=\n]{0,12}[:=] *(.*\d:\d\d.*)",
+    r"System Up[Ll]oad Time *= *(.+)",
 )
 _ANGLE = r"\d{1,3}(?:[^\w\n.,/]{1,3}\d\d?){0,2}(?:[.,]\d+)?[^\w\n]{0,3}"
+_EPOCHS = {"seconds_since_2000": "2000-01-01", "seconds_since_1970": "1970-01-01"}
 
 
 def read_cnv(path: Path, content: str) -> Measurements:
-    header, end, scans = content.partition("*END*")
+    header, end, body = content.partition("*END*")
     if not end:
         raise InputError(f"{path}: not a Sea-Bird .cnv file, or cut short (no *END* line)")
-    logged = _logged(path, header, scans)
-    vertical = "pressure" if "pressure" in logged else "depth"
-    level = logged[vertical]
-    if "temperature" not in logged:
-        logged.pop("salinity", None)
-    elif "salinity" not in logged and "conductivity" in logged:
-        logged["salinity"] = gsw.SP_from_C(logged["conductivity"], logged["temperature"], level)
-    good = np.isfinite(level + logged.get("flag", 0))
-    if "salinity" in logged:
-        good &= ~in_air(logged["salinity"])
-    if not good.any():
-        raise Unsuitable(path, "no good scans in sea water")
-    kept = np.flatnonzero(good)[downcast(level[good])]
-
-    names = vertical, "temperature", "salinity" if "salinity" in logged else "sound_speed"
-    columns = {name: logged[name][kept] for name in names if name in logged}
-    latitude = np.array([_coordinate(header, "latitude", "NS", logged.get("latitude"))])
-    longitude = np.array([_coordinate(header, "longitude", "EW", logged.get("longitude"))])
-    time, cast = np.array([_time(header)]), np.zeros(len(kept), int)
-    return Measurements(str(path), "Sea-Bird", latitude, longitude, time, cast, columns)
-
-
-def _logged(path: Path, header: str, scans: str) -> dict[str, np.ndarray]:
-    """Each quantity's best column in our units, NaN where it is flagged."""
     if re.search(r"file_type *= *binary", header):
         raise Unsuitable(path, "binary data", "convert it again with ASCII output")
-    names = re.findall(r"^# name \d+ *= *([^:\n]+?) *:", header, re.M)
-    chosen: dict[str, tuple[int, str]] = {}
-    for quantity, unit, known in SEABIRD_NAMES:
-        for name in filter(names.__contains__, known.split()):
-            chosen.setdefault(quantity, (names.index(name), unit))
-    if not chosen.keys() & {"pressure", "depth"}:
+    names = re.findall(r"# name \d+ *= *([^:\n]+?) *:", header)
+    names = names or re.findall(r"""<Column [^>\n]*ID=['"]([^'"\n]+)""", header)
+    if not names:
+        raise Unsuitable(path, "no named columns", "convert raw data to a .cnv file first")
+    spaced = re.sub(r"-(?<=\d-)", " -", body)  # full-width numbers run together
+    scans = Scans(path, spaced, len(names), None)
+    logged = _logged(path, header, names, scans)
+    vertical = "pressure" if "pressure" in logged else "depth"
+    if vertical not in logged:
         raise Unsuitable(path, "no depth or pressure")
-    spaced = re.sub(r"-(?<=\d-)", " -", scans)  # full-width numbers run together
-    lines = [line for line in spaced.splitlines() if len(line.split()) == len(names)]
-    if not lines:
-        raise InputError(f"{path}: no scan has the {len(names)} values that the header names")
-    wanted = [column for column, _ in chosen.values()]
-    table = np.genfromtxt(lines, usecols=wanted, comments=None, ndmin=2)  # type: ignore[call-overload]
-    bad = re.search(r"bad_flag *= *([-+.\de]+)", header)
-    table[np.isclose(table, float(bad[1]) if bad else -9.99e-29, atol=0)] = np.nan
-    return {
-        quantity: to_standard(column, quantity, unit, str(path))
-        for (quantity, (_, unit)), column in zip(chosen.items(), table.T, strict=True)
-    }
+    # Sea-Bird's sound speed is worked out from the others, by an older formula.
+    salt: list[str] = [
+        q for q in ("salinity", "conductivity") if q in logged and "temperature" in logged
+    ]
+    kept = vertical, "temperature", *(salt[:1] or ["sound_speed"])
+    columns = {name: logged[name] for name in (*kept, "flag") if name in logged}
+    latitude = _coordinate(header, "latitude", "NS", logged.get("latitude"))
+    longitude = _coordinate(header, "longitude", "EW", logged.get("longitude"))
+    count = len(logged[vertical])
+    if parts := _listed_casts(header, logged.get("scan"), count):
+        casts = Measurements.joined(
+            [
+                at_station(
+                    path,
+                    "Sea-Bird",
+                    Sampling.LOWERED,
+                    (latitude, longitude, time),
+                    {name: column[rows] for name, column in columns.items()},
+                    None,
+                )
+                for time, rows in parts
+            ]
+        )
+    else:
+        start = _time(header)
+        times = _scan_times(header, logged, start, count)
+        casts = at_station(
+            path, "Sea-Bird", Sampling.LOWERED, (latitude, longitude, start), columns, times
+        )
+    if "flag" in casts.columns:
+        casts.drop(np.isnan(casts.columns.pop("flag")), Fault.FLAGGED)
+    return scans.noted(casts)
+
+
+def _logged(path: Path, header: str, names: list[str], scans: Scans) -> dict[str, np.ndarray]:
+    """Each quantity's best column that holds anything, in our units; NaN where it is flagged."""
+    found = re.search(r"bad_flag *= *(-?\d+\.?\d*(e[-+]?\d+)?)", header)
+    bad = float(found[1]) if found else -9.99e-29
+    logged: dict[str, np.ndarray] = {}
+    for column, quantity, unit, factor in _meanings(tuple(names)):
+        if quantity in logged or (
+            quantity in ("conductivity", "sound_speed")
+            and {"salinity", "temperature"} <= logged.keys()
+        ):
+            continue
+        values = scans.numbers(column)
+        values[values == bad] = np.nan
+        if quantity == "flag" or not np.isnan(values).all():
+            logged[quantity] = to_standard(values * factor, quantity, unit, str(path))
+    return logged
+
+
+@lru_cache(maxsize=16)
+def _meanings(names: tuple[str, ...]) -> list[tuple[int, str, str, float]]:
+    return [
+        (column, quantity, unit, factor)
+        for pattern, quantity, unit, factor in _NAMES
+        for column, name in enumerate(names)
+        if pattern.fullmatch(name)
+    ]
+
+
+def _listed_casts(
+    header: str, scan: np.ndarray | None, count: int
+) -> list[tuple[np.datetime64, np.ndarray]]:
+    """The time and the rows of each cast, where the header lists several that the rows match."""
+    listed = _CASTS.findall(header)
+    if len(listed) < 2:
+        return []
+    firsts, lasts = (np.array([int(cast[n]) for cast in listed]) for n in (1, 2))
+    if scan is None and count != lasts[-1] - firsts[0] + 1:
+        return []
+    scan = np.arange(count) + firsts[0] if scan is None else scan
+    scan = scan + (firsts[0] - 1) * (scan[0] < firsts[0])
+    with suppress(Misspelt):
+        times = parse_times([cast[0] for cast in listed])
+        rows = [(scan >= first) & (scan <= last) for first, last in zip(firsts, lasts, strict=True)]
+        parts = [(time, part) for time, part in zip(times, rows, strict=True) if part.any()]
+        # Scans count from 1 in the file of any one cast too, so they must reach past the first.
+        return parts if len(parts) > 1 and scan[-1] > firsts[-1] else []
+    return []
+
+
+def _scan_times(
+    header: str, logged: dict[str, np.ndarray], start: np.datetime64, count: int
+) -> np.ndarray | None:
+    interval = re.search(r"# interval = seconds: *(\d+\.?\d*)", header)
+    origin: np.datetime64
+    if name := next((name for name in _EPOCHS if name in logged), ""):
+        origin, seconds = np.datetime64(_EPOCHS[name], "s"), logged[name]
+    elif "julian_days" in logged:
+        origin, seconds = start.astype("M8[Y]").astype("M8[s]"), (logged["julian_days"] - 1) * 86400
+        # Some count from 1 again at New Year, and the header's time may be from the upload.
+        seconds = seconds + np.append(0, np.cumsum(np.diff(seconds) < -300 * 86400)) * _year(origin)
+        if seconds[0] > (start - origin).astype(float) + 30 * 86400:
+            origin = (start.astype("M8[Y]") - 1).astype("M8[s]")
+    elif "elapsed" in logged or interval:
+        origin = start
+        seconds = logged.get("elapsed", np.arange(count) * float(interval[1] if interval else 0))
+    else:
+        return None
+    known = abs(seconds) < 1e10
+    times = origin + np.rint(np.where(known, seconds, 0)).astype("m8[s]")
+    return np.where(known, times, NO_TIME)
+
+
+def _year(new_year: np.datetime64) -> float:
+    """Its length in seconds."""
+    return float(((new_year.astype("M8[Y]") + 1).astype("M8[s]") - new_year).astype(float))
 
 
 def _time(header: str) -> np.datetime64:
@@ -87,19 +203,28 @@ def _time(header: str) -> np.datetime64:
 
 def _coordinate(header: str, name: str, hemispheres: str, logged: np.ndarray | None) -> float:
     """From the NMEA line, the scans, or the operator's notes. NaN if none is beyond doubt."""
-    notes = "\n".join(re.findall(r"^\*\*.*", header, re.M))
-    label = rf"\b{name[:3]}(?:g|{name[3:]})?\b[ .:=]*"
-    candidates = re.findall(rf"NMEA {name} *= *(.+)", header, re.I)
-    if logged is not None and np.isfinite(logged).any():
-        candidates.append(str(logged[np.isfinite(logged)][0]))
-    candidates += re.findall(rf"{label}({_ANGLE}[{hemispheres}])\b", notes, re.I)
-    candidates += re.findall(
-        rf"{label}([{hemispheres}] *{_ANGLE}|[-+]?\d+\.\d+ *$)", notes, re.I | re.M
-    )
-    unlabelled = re.findall(rf"(?<![\w.,/-])({_ANGLE}[{hemispheres}])\b", notes)
-    candidates += [words for words in unlabelled if re.search(r"\d\D+\d", words)]
-    for words in candidates:
+    limit = 90 if name == "latitude" else 360
+    for words in _candidates(header, name, hemispheres, logged):
         with suppress(Misspelt):
-            if np.isfinite(degrees := parse_degrees(words, hemispheres)):
+            if abs(degrees := parse_degrees(words, hemispheres)) <= limit:
                 return degrees
     return np.nan
+
+
+def _candidates(
+    header: str, name: str, hemispheres: str, logged: np.ndarray | None
+) -> Iterator[str]:
+    yield from re.findall(rf"NMEA {name.title()} *= *(.+)", header)
+    if logged is not None:
+        yield str(logged[np.isfinite(logged)][0])
+    notes = "\n".join(re.findall(r"^\*\*.{0,200}", header, re.M))
+    label = rf"\b{name[:3]}(?:g|{name[3:]})?\b(?: *\([^)\n]*\))?[ \t.:=]*"
+    yield from re.findall(rf"{label}({_ANGLE}[{hemispheres}])\b", notes, re.I)
+    yield from re.findall(
+        rf"{label}([{hemispheres}] *{_ANGLE}|[-+]?\d+\.\d+ *$|-\d+ +[\d.]+ *$)", notes, re.I | re.M
+    )
+    # With no label, it must stand alone or beside the other half: the wind may be 10-15 N too.
+    exact = rf"(?=\d+[^\w\n]+\d)(?!\d+-\d+ *[NSEW]){_ANGLE}"
+    yield from re.findall(rf"^\*\* *({exact}[{hemispheres}])\s*$", notes, re.M)
+    for pair in re.findall(rf"(?<![\w.,/-])({exact}[NS])[^\w\n]+({exact}[EW])\b", notes):
+        yield pair[hemispheres == "EW"]

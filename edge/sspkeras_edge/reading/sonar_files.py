@@ -13,9 +13,8 @@ from sspkeras_edge.reading.measurements import NO_TIME, NOT_MEASURED, Measuremen
 from sspkeras_edge.reading.parsing import parse_degrees, parse_number
 from sspkeras_edge.reading.quantities import FOOT
 
-SONAR_HEADER = re.compile(
-    r"\s*(\( *SoundVelocity|Section\b|FTP NEW|\[SVP_VERSION|## *MB-SVP)", re.I
-)
+SONAR_HEADER = r"\s*(?i:\( *SoundVelocity|Section +\d{4}-|FTP NEW|\[SVP_VERSION|## *MB-SVP)"
+_PADDING = 12_000  # m: the last row that Kongsberg's sonars require
 _FEET_ABOVE = 4000  # a sound speed; Hypack follows the survey's units
 
 _Place = tuple[float, float, np.datetime64]
@@ -27,11 +26,12 @@ def read_sonar_file(path: Path, content: str) -> Measurements:
     for section in sections:
         if np.median(section[:, 1]) > _FEET_ABOVE:
             section *= FOOT
+    sections = [section[section[:, 0] != _PADDING] for section in sections]
     latitude, longitude, time = map(np.array, zip(*places, strict=True))
-    cast = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    cast = np.repeat(np.arange(len(rows)), list(map(len, sections)))
     columns = dict(zip(("depth", "sound_speed"), np.concatenate(sections).T, strict=True))
     return Measurements(
-        str(path), "sonar", latitude, longitude, time, cast, columns, chosen_levels=True
+        str(path), "survey", latitude, longitude, time, cast, columns, chosen_levels=True
     )
 
 
@@ -45,7 +45,7 @@ def _sections(path: Path, content: str) -> tuple[list[_Place], list[list]]:
         if not words:
             continue
         try:
-            if is_header := SONAR_HEADER.match(line):
+            if is_header := re.match(SONAR_HEADER, line):
                 places.append(_place(words))
             elif not (name_follows or words[0].startswith("#")):
                 depth, speed = (words if len(words) > 1 else re.split("[,;]", words[0]))[:2]

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from sspkeras_edge import times
-from sspkeras_edge.cast_files import PLACING_ADVICE, read_casts
+from sspkeras_edge.cast_files import read_casts
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import check_position
-from sspkeras_edge.reading import Measurements
+from sspkeras_edge.reading import PLACING_ADVICE, Measurements
 from sspkeras_edge.reading.live import CONTEXT, LineFormat, Sample, SampleStream
 from sspkeras_edge.service.navigation import Navigation
 from sspkeras_edge.service.settings import Settings

@@ -36,6 +36,7 @@ def read_profiles(
     variables: Mapping[str, str] | None = None,
     position: Position | None = None,
     time: Time | None = None,
+    override: bool = False,
     water: bool = False,
 ) -> xr.Dataset:
     """Read casts and gridded analyses onto common depths, as training and evaluation do.
@@ -43,7 +44,7 @@ def read_profiles(
     Parameters
     ----------
     files : path, glob, xarray.Dataset or a list of them
-        NetCDF, CSV, Sea-Bird or survey files, or folders of them, in any mix.
+        NetCDF, CSV, instruments' or survey files, or folders of them, in any mix.
     depth : numpy.ndarray
         Rising depths in metres. Profiles are interpolated to them, and never extended.
     box : Box, optional
@@ -56,6 +57,8 @@ def read_profiles(
         Degrees north and east, for casts that have no position of their own.
     time : str, datetime.datetime or numpy.datetime64, optional
         UTC, for casts that have no time of their own.
+    override : bool, optional
+        Let those two replace a wrong header too, in a lone file that holds one station.
     water : bool, optional
         Also give `temperature` (in situ, Celsius) and `salinity` (practical) by profile and depth,
         and keep the profiles that have only temperature, or only a few levels.
@@ -79,7 +82,9 @@ def read_profiles(
     depth = np.asarray(depth, float)
     if depth.ndim != 1 or not depth.size or not (np.diff(depth) > 0).all() or depth[0] < 0:
         raise InputError("depths must be metres below the surface, in rising order")
-    reading = ProfileFiles(files, variables or {}, position, time, box, period)
+    reading = ProfileFiles(
+        files, variables or {}, position, time, override, box=box, period=period, grids=True
+    )
     names = WATER if water else WATER[:1]
     tables, parts, count = [], [], 0
     for table, part, rejected in map_chunks(
@@ -123,18 +128,24 @@ def read_profiles(
 
 
 def read_casts(
-    files: Files, *, position: Position | None = None, time: Time | None = None
+    files: Files,
+    *,
+    position: Position | None = None,
+    time: Time | None = None,
+    override: bool = False,
 ) -> list[Cast]:
-    """Read every cast as it was sampled. This adds NetCDF, and many files, to the on-board reader.
+    """Read every cast as it was sampled. This adds NetCDF to the on-board reader.
 
     Parameters
     ----------
     files : path, glob, xarray.Dataset or a list of them
-        NetCDF, CSV, Sea-Bird or survey files, or folders of them, in any mix.
+        NetCDF, CSV, instruments' or survey files, or folders of them, in any mix.
     position : tuple of float, optional
         Degrees north and east, for casts that have no position of their own.
     time : str, datetime.datetime or numpy.datetime64, optional
         UTC, for casts that have no time of their own.
+    override : bool, optional
+        Let those two replace a wrong header too, in a lone file that holds one station.
 
     Returns
     -------
@@ -149,29 +160,13 @@ def read_casts(
     >>> [cast.latitude for cast in read_casts("station*.csv", time="2026-08-01")]
     [24.5, 24.9]
     """
-    reading = ProfileFiles(files, {}, position, time)
-    casts: dict[tuple, Cast] = {}
-    for _, batch in reading.batches():
-        if batch.format == GRID:
-            raise InputError(f"{batch.source}: a gridded analysis, not measured casts")
-        batch = checked(batch)
-        reading.rejected += batch.rejected()
-        for cast in batch.casts():
-            place = round(cast.latitude, 2), round(cast.longitude, 2)
-            casts.setdefault((cast.time, place, _fingerprint(cast)), cast)
-    reading.finish(len(casts))
-    return list(casts.values())
-
-
-def _fingerprint(cast: Cast) -> bytes:
-    values = cast.sound_speed if cast.temperature is None else cast.temperature
-    return values.round(2).tobytes()
+    return ProfileFiles(files, {}, position, time, override).casts()
 
 
 def _interpolated(
-    depth: np.ndarray, names: tuple[str, ...], batch: tuple[int, Measurements]
+    depth: np.ndarray, names: tuple[str, ...], batch: tuple[np.ndarray, Measurements]
 ) -> tuple[dict[str, np.ndarray], np.ndarray, Counter[str]]:
-    number, casts = batch[0], checked(batch[1])
+    numbers, casts = batch[0], checked(batch[1])
     water = "temperature" in names
     if not water:
         speeds = casts.count(np.isfinite(casts["sound_speed"]))
@@ -192,7 +187,7 @@ def _interpolated(
         "longitude": wrap_longitude(casts.longitude[kept]),
         "platform": casts.platform[kept],
         "gridded": np.full(kept.sum(), casts.format == GRID),
-        "file": np.full(kept.sum(), number),
+        "file": numbers[kept],
         "checksum": np.nansum(values, axis=(0, 2), dtype=float).round(1),
     }
     return table, values, casts.rejected()

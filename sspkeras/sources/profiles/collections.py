@@ -1,6 +1,8 @@
 """Casts in NetCDF: CF's multidimensional and ragged layouts, and flat tables of samples."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -10,11 +12,19 @@ from sspkeras.sources.inputs import BATCH_SAMPLES
 from sspkeras.sources.netcdf.opening import numbers, text
 from sspkeras.sources.netcdf.periods import times_of
 from sspkeras.sources.netcdf.variables import Contents, Measure, attribute
+from sspkeras.sources.profiles.flags import fits, flags_of, good_samples
 from sspkeras_edge.errors import Unsuitable
-from sspkeras_edge.reading import NO_TIME, Measurements, group_rows
+from sspkeras_edge.reading import (
+    NO_TIME,
+    Measurements,
+    Sampling,
+    group_rows,
+    vertical_kind,
+    with_true_vertical,
+)
 
 PLACE = ("latitude", "longitude", "time")
-_GOOD_FLAGS = ("", "0", "1", "2")
+_BAD = "flagged "  # before a quantity, the column that marks its flagged samples
 
 
 def read_collection(contents: Contents) -> Iterator[Measurements]:
@@ -24,12 +34,45 @@ def read_collection(contents: Contents) -> Iterator[Measurements]:
         raise Unsuitable(contents.source, "temperature and salinity on different levels")
     if not water[0].variable.size or not dims:
         raise Unsuitable(contents.source, "no profiles")
-    measures = [contents.vertical(dims), *water]
+    vertical = _vertical(contents, dims)
+    measures = [vertical, *water, *_beside(contents, vertical, water)]
     about = about_profiles(contents, dims)
     if len(dims) == 1:
-        yield _from_rows(contents, measures, about)
+        batches: Iterable[Measurements] = [_from_rows(contents, measures, about)]
     else:
-        yield from _from_arrays(contents, measures, about)
+        batches = _from_arrays(contents, measures, about)
+    for casts in batches:
+        for name in [name for name in casts.columns if name.startswith(_BAD)]:
+            casts.drop_flagged(casts.columns.pop(name), name.removeprefix(_BAD))
+        yield with_true_vertical(casts)
+
+
+def _vertical(contents: Contents, dims: tuple) -> Measure:
+    """Sea pressure comes before a pressure that may be absolute."""
+    sea = (
+        None if contents.named.keys() & {"depth", "pressure"} else contents.measure("sea_pressure")
+    )
+    if sea and set(sea.variable.dims) <= set(dims) and (sea.read() > 0).any():
+        return replace(sea, kind="pressure")
+    vertical = contents.vertical(dims)
+    said = " ".join(attribute(vertical.variable, key) for key in ("long_name", "applied_offset"))
+    absolute = vertical.kind == "pressure" and re.search(r"absolute|^ ?-10\.1|\s-10\.1", said, re.I)
+    return replace(vertical, kind="absolute_pressure") if absolute else vertical
+
+
+def _beside(contents: Contents, vertical: Measure, water: list[Measure]) -> Iterator[Measure]:
+    """A depth to check the pressure by, and conductivity where there is no salinity."""
+    dims = set(water[0].variable.dims)
+    depth = contents.measure("depth")
+    if depth and vertical.kind == "pressure" and "pressure" not in contents.named:
+        is_depth = vertical_kind(attribute(depth.variable, "units")) == "depth"
+        # One depth for a whole cast is the seabed's.
+        if is_depth and set(vertical.variable.dims) <= set(depth.variable.dims) <= dims:
+            yield depth
+    if len(water) == 1 and water[0].kind == "temperature":
+        cell = contents.measure("conductivity")
+        if cell and set(cell.variable.dims) == dims and attribute(cell.variable, "units"):
+            yield cell
 
 
 def about_profiles(contents: Contents, dims: tuple) -> dict[str, xr.Variable]:
@@ -51,13 +94,25 @@ def about_profiles(contents: Contents, dims: tuple) -> dict[str, xr.Variable]:
     }
 
 
-def _read(contents: Contents, measure: Measure, selection: dict) -> xr.Variable:
-    values = measure.read(selection)
-    flags = contents.spelt(f"{measure.name}_qc")
-    if flags and contents[flags].dims[: values.ndim] == values.dims:
-        marks = text(contents[flags].isel(selection, missing_dims="ignore"), values.dims)
-        values = values.where(xr.Variable(marks.dims, np.isin(marks.values, _GOOD_FLAGS)))
-    return values
+def _columns(
+    contents: Contents, measures: list[Measure], sizes: dict, selection: dict
+) -> dict[str, np.ndarray]:
+    """The measures' values, and the samples that each one's flags mark."""
+    columns = {m.kind: flattened(m.read(selection), sizes) for m in measures}
+    dims = tuple(sizes)
+    judged = {m.kind: flags_of(contents, m.name, dims) for m in measures}
+    if judged.keys() >= {"pressure", "depth"}:
+        del judged["depth"]
+    placing = (flags_of(contents, name, dims) for name in map(contents.find, PLACE) if name)
+    judged["position"] = [name for names in placing for name in names]
+    if (name := contents.spelt("position_qc")) and fits(contents[name], dims):
+        judged["position"].append(name)
+    for kind, names in judged.items():
+        if names:
+            parts = {n: contents[n].isel(selection, missing_dims="ignore") for n in names}
+            good = [flattened(good_samples(part, n, dims), sizes) for n, part in parts.items()]
+            columns[_BAD + kind.removeprefix("absolute_")] = ~np.all(good, axis=0)
+    return columns
 
 
 def flattened(variable: xr.Variable, sizes: dict, selection: dict | None = None) -> np.ndarray:
@@ -85,13 +140,14 @@ def _from_arrays(
     by_sample = {f"sample_{key}": about[key] for key in PLACE if level in about[key].dims}
     about = {key: v.isel({level: 0}, missing_dims="ignore") for key, v in about.items()}
     outer, *inner = sizes
+    shared_levels = vertical.ndim == 1 and prod(sizes.values()) > 1
     rows = max(1, BATCH_SAMPLES // max(1, level_count * prod(sizes[dim] for dim in inner)))
     for start in range(0, sizes[outer], rows):
         selection = {outer: slice(start, start + rows)}
         shape = sizes | {outer: min(rows, sizes[outer] - start)}
         each = {key: flattened(v, shape, selection) for key, v in about.items()}
         shape[level] = level_count
-        columns = {m.kind: flattened(_read(contents, m, selection), shape) for m in measures}
+        columns = _columns(contents, measures, shape, selection)
         columns |= {key: flattened(v, shape, selection) for key, v in by_sample.items()}
         yield Measurements(
             contents.source,
@@ -103,6 +159,7 @@ def _from_arrays(
             columns,
             each["platform"],
             chosen_levels=vertical.ndim == 1,
+            sampling=Sampling.ANALYSED if shared_levels else Sampling.UNKNOWN,
         )
 
 
@@ -110,7 +167,7 @@ def _from_rows(
     contents: Contents, measures: list[Measure], about: dict[str, xr.Variable]
 ) -> Measurements:
     sizes = dict(measures[1].variable.sizes)
-    columns = {m.kind: flattened(_read(contents, m, {}), sizes) for m in measures}
+    columns = _columns(contents, measures, sizes, {})
     owners = _ragged_owners(contents, *sizes.items())
     rows = {}
     for key, variable in about.items():

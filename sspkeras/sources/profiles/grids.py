@@ -13,7 +13,7 @@ from sspkeras.sources.netcdf.periods import month_around, settle, time_steps
 from sspkeras.sources.netcdf.variables import Contents
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import GLOBE, Box
-from sspkeras_edge.reading import Measurements
+from sspkeras_edge.reading import Measurements, Sampling
 
 GRID = "grid"  # their `Measurements.format`
 MOST_CELLS = 20_000_000  # summed over time steps
@@ -152,7 +152,15 @@ class GriddedProfiles:
                 cast = np.repeat(np.arange(count), len(grid.levels))
                 water = {kind: array[here].ravel() for kind, array in values.items()}
                 water[grid.vertical_kind] = np.tile(grid.levels, count)
-                yield Measurements(source, GRID, *place, cast, water, chosen_levels=True)
+                yield Measurements(
+                    source,
+                    GRID,
+                    *place,
+                    cast,
+                    water,
+                    chosen_levels=True,
+                    sampling=Sampling.ANALYSED,
+                )
 
     def _read(
         self, quantity: str, slab: _Slab, rows: slice, columns: np.ndarray

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sspkeras_edge import Cast, Estimator, InputError, Status, SurfaceGrid
-from sspkeras_edge.reading.quality import clean_samples
+from sspkeras_edge.reading import checked_casts
 from sspkeras_edge.times import DAY, parse_time
 
 HERE, WHEN = (-20.3, 80.4), parse_time("2026-02-01T06:00")
@@ -163,12 +163,12 @@ def test_spikes_and_readings_in_air_change_nothing(estimator, plain):
 def test_a_sharp_thermocline_is_not_taken_for_a_spike(step_at):
     depth = np.arange(5.0, 105, 5)
     speed = 1535 - 20 / (1 + np.exp(step_at - 0.5 - np.arange(20)) ** 2)
-    assert len(clean_samples(Cast(*HERE, WHEN, depth, speed))[0]) >= 19
+    assert len(checked_casts([Cast(*HERE, WHEN, depth, speed)])[0].depth) == 20
 
 
 def test_a_far_apart_sample_is_not_taken_for_a_spike():
     depth, speed = np.array([1.0, 2, 5, 20, 50]), np.array([1543.6, 1543.6, 1543.5, 1543.1, 1535])
-    assert clean_samples(Cast(*HERE, WHEN, depth, speed))[0].tolist() == depth.tolist()
+    assert checked_casts([Cast(*HERE, WHEN, depth, speed)])[0].depth.tolist() == depth.tolist()
 
 
 @pytest.mark.parametrize("step", [None, 10])

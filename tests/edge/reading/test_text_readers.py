@@ -324,7 +324,10 @@ def test_sea_bird_ashore_is_the_same_and_survives_a_garbled_scan(file):
     given = {"position": (11.5, 180), "time": START}
     (on_board,) = read_casts(file(cnv([]), "a.cnv"), **given)
     (ashore,) = sources.read_casts(file(content, "b.txt"), **given)
-    np.testing.assert_equal(vars(ashore) | {"source": on_board.source}, vars(on_board))
+    np.testing.assert_equal(
+        vars(ashore) | {"source": on_board.source, "remarks": ()}, vars(on_board)
+    )
+    assert ashore.remarks == ("left out 1 garbled line",)
 
 
 def test_sea_bird_without_a_sure_position_is_refused(file):

@@ -20,7 +20,7 @@ from sspkeras_edge.inference.assimilation.legs import (
     samples_of,
 )
 from sspkeras_edge.inference.assimilation.nodes import nearest_node
-from sspkeras_edge.reading import Cast
+from sspkeras_edge.reading import Cast, checked_casts
 
 FORMAT_VERSION = 1
 FURTHEST_KM, OLDEST_CAST_DAYS = 300.0, 60.0
@@ -76,7 +76,7 @@ class CastFilter:
         self._numbers: dict[bytes, int] = {}  # of the legs, by their first samples
         self._streams: dict[str, _Stream] = {}
         self._lock = threading.Lock()
-        self.add(casts)
+        self.add(checked_casts(list(casts)))
 
     def __len__(self) -> int:
         return len(self._legs)

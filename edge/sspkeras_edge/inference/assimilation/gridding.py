@@ -7,7 +7,6 @@ import numpy as np
 from sspkeras_edge.inference.assimilation import legs
 from sspkeras_edge.inference.assimilation.background import Background
 from sspkeras_edge.inference.assimilation.nodes import NODES, nearest_node
-from sspkeras_edge.reading import Cast, clean_samples
 
 # The rows of a gridded leg. `DEPTH` is the node's, but the sample's own at either end. `DOUBT` is
 # the variance that no instrument removed, as a share of the model's.
@@ -29,8 +28,6 @@ def gridded(leg: legs.Leg, background: Lazy) -> np.ndarray | None:
     speed, salinity = _speed_and_salinity(samples, background)
     rows = [samples[legs.DEPTH], speed, salinity, *samples[legs.EVENT]]
     measured = np.array([*rows, _ASSUMED_SALINITY_DOUBT * assumed])[:, ~np.isnan(speed)]
-    clean = clean_samples(Cast(0, 0, np.datetime64(), measured[DEPTH], measured[SPEED]))[0]
-    measured = measured[:, np.isin(measured[DEPTH], clean)]
     if not measured.size:
         return None
     depth = measured[DEPTH]

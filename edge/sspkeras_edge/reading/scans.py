@@ -1,0 +1,145 @@
+"""Single scans that their neighbours contradict: a stray pressure, a spike, a garbled stretch."""
+
+import numpy as np
+
+from sspkeras_edge.reading.measurements import Fault, Measurements
+from sspkeras_edge.reading.quality import RANGES, SPLASH_DEPTH, within
+
+# About how many m/s one unit of each is worth, so that one limit serves for all.
+SPEED_PER_UNIT = {"temperature": 3.5, "salinity": 1.25, "sound_speed": 1.0}
+_SPIKE = 1.5  # m/s from the neighbours' median, beyond what the local gradient explains
+# m/s for each metre to the next sample: water turns gently, but a cast may end in a thermocline
+# and start in a river's water.
+_GENTLE, _STEEP, _HALOCLINE = 0.2, 1.0, 10.0
+_SPLASH = 10.0  # m/s between a reading at the surface and the water just under it
+_NEIGHBOUR_SECONDS = 120
+_STRAY_METRES, _STRAY_AT_END, _DENSE_METRES = 4.0, 20.0, 5.0
+_GARBLED_REACH, _GARBLED_SCANS, _ZIGZAG = 10, 5, 8.0
+
+
+def drop_stray_levels(casts: Measurements) -> None:
+    """A pressure that leaps away from a steady run of scans, and comes back."""
+    water = np.fmin(casts[casts.kind_of("temperature")] * 3.5, casts["sound_speed"])
+    samples = np.flatnonzero(np.isfinite(casts.level + water))
+    level, cast = casts.level[samples], casts.cast[samples]
+    leaps = (abs(np.diff(level)) > _STRAY_METRES) & (cast[1:] == cast[:-1])
+    # Only a cast that has short steps as well can show one.
+    leaps &= (np.bincount(cast[1:][~leaps], minlength=len(casts.time)) >= 6)[cast[1:]]
+    if not leaps.any():
+        return
+    at = np.union1d(np.flatnonzero(leaps), np.flatnonzero(leaps) + 1)
+    near = _around(at, cast, 3)
+    wide = _around(at, cast, 8)
+    steps = np.where(np.diff(wide) > 0, abs(np.diff(level[wide])), np.nan)
+    step = np.nanmedian(steps, axis=1)
+    stray = abs(level[at] - np.median(level[near], axis=1)) > _STRAY_METRES + 5 * step
+    # A first or last scan has no way back. It is stray if out of order, or if its water is that
+    # of the scan beside it.
+    first, last = near[:, 2] == at, near[:, 4] == at
+    beside, beyond = (
+        np.where(first, near[:, 4], near[:, 2]),
+        np.where(first, wide[:, -1], wide[:, 0]),
+    )
+    leap = level[at] - level[beside]
+    out_of_order = leap * (level[beside] - level[beyond]) < 0
+    same_water = (abs(water[samples[at]] - water[samples[beside]]) < 0.3) & (leap > 100)
+    stray |= (first | last) & (abs(leap) > _STRAY_AT_END + 10 * step) & (out_of_order | same_water)
+    casts.drop(_marked(casts, samples[at[stray & (step <= _DENSE_METRES)]]), Fault.BAD_SCAN)
+
+
+def drop_spikes(casts: Measurements) -> None:
+    """Readings far from the median of five. A steady gradient or a step is no spike."""
+    for quantity, weight in SPEED_PER_UNIT.items():
+        if (kind := casts.kind_of(quantity)) in casts.columns:
+            spikes = _marked(casts, _spikes(casts, casts[kind] * weight, quantity))
+            # Salinity is worked out from temperature, and so may a file's sound speed be.
+            also = ("salinity",) if quantity == "temperature" else ()
+            casts.drop(spikes, Fault.SPIKE, quantity, *also)
+    if "sound_speed" in casts.columns:
+        _drop_splash(casts)
+
+
+def _spikes(casts: Measurements, values: np.ndarray, quantity: str) -> np.ndarray:
+    samples = np.flatnonzero(np.isfinite(values))
+    values, run = values[samples], casts.cast[samples]
+    if "sample_time" in casts.columns and samples.size:
+        waits = np.diff(casts.columns["sample_time"][samples]) > np.timedelta64(
+            _NEIGHBOUR_SECONDS, "s"
+        )
+        run = run + np.append(0, np.cumsum(waits))
+    jumps = np.flatnonzero((abs(np.diff(values)) > _SPIKE) & (run[1:] == run[:-1]))
+    at = np.union1d(jumps, jumps + 1)
+    at = at[run.searchsorted(run[at], "right") - run.searchsorted(run[at]) >= 5]
+    if not at.size:
+        return at
+    near, level = _around(at, run, 2), casts.level[samples]
+    window = values[near]
+    steps = np.where(np.diff(near) > 0, abs(np.diff(window)), np.inf)
+    gaps = np.where(np.diff(near) > 0, abs(np.diff(level[near])), np.inf)[:, 1:3].min(axis=1)
+    limit = _SPIKE + 4 * np.sort(steps)[:, 1] + _GENTLE * gaps
+    spike = abs(window[:, 2] - np.median(window, axis=1)) > limit
+    # At an end, the step to the last sample is set against the step before it.
+    first, last = near[:, 1] == at, near[:, 3] == at
+    own, before = np.where(first, steps[:, [2, 3]].T, steps[:, [1, 0]].T)
+    room = _STEEP * gaps
+    if quantity != "temperature":
+        lighter = window[:, 2] < np.where(first, window[:, 3], window[:, 1])
+        room += (lighter & (level[at] < 5)) * _HALOCLINE * np.maximum(gaps - 0.75, 0)
+    return samples[at[spike | ((first | last) & (own > _SPIKE + 6 * before + room))]]
+
+
+def _drop_splash(casts: Measurements) -> None:
+    """With no salinity to show a river, a speed far from that a metre down was read in air."""
+    level, speed = casts.level, casts["sound_speed"]
+    top = (
+        (level < SPLASH_DEPTH / 2) & np.isfinite(speed) & np.isnan(casts[casts.kind_of("salinity")])
+    )
+    if not top.any():
+        return
+    under = np.where((level >= SPLASH_DEPTH / 2) & (level <= 1.5 * SPLASH_DEPTH), speed, np.nan)
+    highest, lowest = casts.largest(under)[casts.cast], casts.smallest(under)[casts.cast]
+    room = _SPLASH + 2 * (highest - lowest)
+    casts.drop(top & ((speed < lowest - room) | (speed > highest + room)), Fault.AIR)
+
+
+def drop_garbled(casts: Measurements) -> None:
+    """Where a failing sensor swings in and out of range, its possible values are no better."""
+    for quantity, weight in SPEED_PER_UNIT.items():
+        values = casts[casts.kind_of(quantity)]
+        beyond = ~within(values, RANGES[quantity]) & ~np.isnan(values)
+        if np.count_nonzero(beyond) < 2:
+            continue
+        garbled = np.zeros(len(values), bool)
+        for samples in casts.samples_of(casts.count(beyond) >= 2, ~np.isnan(values)):
+            # A fill value repeats itself, and says nothing against its neighbours.
+            _, which, count = np.unique(values[samples], return_inverse=True, return_counts=True)
+            samples = samples[~beyond[samples] | (count[which] == 1)]
+            garbled[samples] = _garbled(values[samples] * weight, beyond[samples])
+        also = ("salinity", "sound_speed") if quantity != "sound_speed" else ()
+        casts.drop(garbled, Fault.GARBLED, quantity, *also)
+
+
+def _garbled(values: np.ndarray, beyond: np.ndarray) -> np.ndarray:
+    if len(values) <= 2 * _GARBLED_REACH:
+        return np.zeros(len(values), bool)
+    steps, wild = np.diff(values), beyond.copy()
+    wild[1:-1] |= (steps[1:] * steps[:-1] < 0) & (
+        np.minimum(abs(steps[1:]), abs(steps[:-1])) > _ZIGZAG
+    )
+    both_sides, one_side = np.ones(2 * _GARBLED_REACH + 1), np.ones(_GARBLED_REACH + 2)
+    before = np.convolve(wild, one_side)[1 : len(wild) + 1] > 0
+    after = np.convolve(wild[::-1], one_side)[1 : len(wild) + 1][::-1] > 0
+    crowded = np.convolve(wild, both_sides, "same") >= _GARBLED_SCANS
+    return before & after & crowded & (np.convolve(beyond, both_sides, "same") >= 2)
+
+
+def _around(at: np.ndarray, run: np.ndarray, reach: int) -> np.ndarray:
+    """The indices on both sides of each of `at`. Past the end of its run, the last one repeats."""
+    first, last = run.searchsorted(run[at]), run.searchsorted(run[at], "right") - 1
+    return np.clip(at[:, None] + np.arange(-reach, reach + 1), first[:, None], last[:, None])
+
+
+def _marked(casts: Measurements, samples: np.ndarray) -> np.ndarray:
+    marks = np.zeros(len(casts.cast), bool)
+    marks[samples] = True
+    return marks
