@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def _water(table: Table) -> dict[str, np.ndarray]:
         water["absolute_salinity"] = water.pop("salinity")
     elif "conductivity" in table and "temperature" in table and _lacks_salinity(water):
         water |= _conductivity(table, needed="sound_speed" not in water)
-    level = np.fmin.reduce([water[quantity] for quantity in VERTICALS if quantity in water])
+    level = reduce(np.fmin, (water[quantity] for quantity in VERTICALS if quantity in water))
     measured = np.fmin(water.get("sound_speed", np.nan), water.get("temperature", np.nan))
     if not np.isfinite(level + measured).any():
         raise Unsuitable(table.path, "no row with both a depth and a sound speed or temperature")
@@ -137,7 +138,7 @@ def _without_blanks(
     A row that is named, timed or placed apart from the one above takes nothing from it.
     """
     given = {"sample_latitude": latitude, "sample_longitude": longitude, "sample_time": time}
-    if not any(np.isnan(values).any() for values in given.values()):
+    if not any(np.count_nonzero(np.isnan(values)) for values in given.values()):
         return given
     north, east, moment = (_carried_down(values, np.isnan(values)) for values in given.values())
     apart = np.any([words[1:] != words[:-1] for words in names], axis=0)
@@ -151,7 +152,7 @@ def _carried_down(
     values: np.ndarray, blank: np.ndarray, restarts: np.ndarray | None = None
 ) -> np.ndarray:
     """Blanks take the value above them, or else below, never across one of the `restarts`."""
-    if not blank.any() or blank.all():
+    if np.count_nonzero(blank) in (0, len(blank)):
         return values
     rows = np.arange(len(values))
     part = rows * 0 if restarts is None else restarts.searchsorted(rows, "right")

@@ -25,7 +25,7 @@ def group_rows(
     """
     latitude, longitude = columns["sample_latitude"], columns["sample_longitude"]
     time = columns["sample_time"]
-    if len(time) and all(map(is_constant, (time, latitude, longitude, *names))):
+    if len(time) and all(map(_is_constant, (time, latitude, longitude, *names))):
         each = {name: column for name, column in columns.items() if not name.startswith("sample_")}
         cast = np.zeros(len(time), int)
         return Measurements(
@@ -44,8 +44,8 @@ def group_rows(
     return Measurements(source, format, *place, cast, columns, names[0][heads])
 
 
-def is_constant(values: np.ndarray) -> bool:
-    return bool(values[0] == values[-1] and (values == values[0]).all())
+def _is_constant(values: np.ndarray) -> bool:
+    return not np.count_nonzero(values != values[0])
 
 
 def _tracks(

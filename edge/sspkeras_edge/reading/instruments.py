@@ -259,7 +259,7 @@ class Scans:
             values = np.array(cells, float)
         except ValueError:
             values = np.fromiter(map(_number, cells), float, len(cells))
-        values[np.isinf(values)] = np.nan
+        values[abs(values) > 1e100] = np.nan
         return values
 
     def noted(self, casts: Measurements) -> Measurements:

@@ -56,7 +56,13 @@ def parse_times(cells: Sequence[str], day_first: bool | None = None) -> np.ndarr
 
     Unless it is given, the whole column settles whether the day or the month comes first.
     """
-    lines = ("\n".join(cells) + "\n").replace("Z\n", "\n").replace("+00:00\n", "\n")
+    lines = (
+        ("\n".join(cells) + "\n")
+        .replace("\n ", "\n")
+        .lstrip(" ")
+        .replace("Z\n", "\n")
+        .replace("+00:00\n", "\n")
+    )
     if _ISO_LINES.fullmatch(lines) and lines.count("\n") == len(cells):
         try:
             return np.array(lines.splitlines(), "datetime64[us]").astype("datetime64[s]")

@@ -177,9 +177,13 @@ def with_unit(quantity: str, unit: str) -> tuple[str, str]:
 
 
 def columns_by_quantity(headings: Sequence[str], quantities: Sequence[str]) -> dict[str, int]:
-    """The first column of each quantity, but a measured one before a second best."""
+    """The first column of each quantity, but a measured speed or UTC before a second best."""
     columns: dict[str, int] = {}
-    second_best = [plain(re.split(r"[(\[;]", heading)[0]) in _SECOND_BEST for heading in headings]
+    names = (plain(re.split(r"[(\[;]", heading)[0]) for heading in headings)
+    second_best = [
+        name in _SECOND_BEST or "local" in heading.lower()
+        for name, heading in zip(names, headings, strict=True)
+    ]
     for column in sorted(range(len(headings)), key=second_best.__getitem__):
         if quantities[column]:
             columns.setdefault(quantities[column], column)
@@ -240,7 +244,9 @@ def _celsius(values: np.ndarray, scale: str) -> np.ndarray:
         return values - 273.15
     if scale == "f":
         return (values - 32) / 1.8
-    if not scale:  # sea water's values in kelvin and in Celsius are far apart
+    if not scale and np.count_nonzero(
+        values > _KELVIN_ABOVE
+    ):  # sea water's values in kelvin and in Celsius are far apart
         plausible = values[np.abs(values) < 400]
         if plausible.size and np.median(plausible) > _KELVIN_ABOVE:
             return values - 273.15

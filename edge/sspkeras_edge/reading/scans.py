@@ -43,7 +43,8 @@ def drop_stray_levels(casts: Measurements) -> None:
     leap = level[at] - level[beside]
     out_of_order = leap * (level[beside] - level[beyond]) < 0
     same_water = (abs(water[samples[at]] - water[samples[beside]]) < 0.3) & (leap > 100)
-    stray |= (first | last) & (abs(leap) > _STRAY_AT_END + 10 * step) & (out_of_order | same_water)
+    lone = (first | last) & ~np.isin(beside, at[stray])
+    stray |= lone & (abs(leap) > _STRAY_AT_END + 10 * step) & (out_of_order | same_water)
     casts.drop(_marked(casts, samples[at[stray & (step <= _DENSE_METRES)]]), Fault.BAD_SCAN)
 
 

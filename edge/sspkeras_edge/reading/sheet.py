@@ -45,6 +45,7 @@ _SUMMARY = re.compile(
 )
 _TWIN_SENSORS = ("temperature", "salinity", "conductivity", "sound_speed", "")
 _UNIT_SEPARATOR, _DIGITS = "\x1f", frozenset("0123456789-")
+_HUGE = 1e100  # past any fill value, and short of overflow
 _Named = tuple[tuple[str, str], ...]
 
 
@@ -87,9 +88,11 @@ class Sheet:
         self.units = {quantity: row.units[column] for quantity, column in row.columns.items()}
         self.summary_rows = 0
         self._overfull = ""  # told later, since a file of another kind should be told just that
-        self._keep_data(
-            lines, [n + lines_above for n in numbers] if lines_above else numbers, separator
-        )
+        self.lines = [n + lines_above for n in numbers] if lines_above else numbers
+        self._rows, self._separator, self._has_commas = lines, separator, False
+        self._parsed = _parsed_at_once(lines, separator, row.types)
+        if not self._parsed:
+            self._keep_data()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -102,11 +105,13 @@ class Sheet:
         if self._overfull:
             raise InputError(self._overfull)
         number = self.columns[column] if isinstance(column, str) else column
+        if self._parsed and self._parsed[number].dtype == object:
+            return self._parsed[number].tolist()
         return self._cells[number :: len(self.headings)]
 
     def first_cell(self, column: int) -> str:
         """The first that is not blank."""
-        cells = islice(self._cells, column, None, len(self.headings))
+        cells = (row.split(self._separator)[column] for row in self._rows)
         return next(filter(None, map(str.strip, cells)), "")
 
     def fault(self, row: int, column: str | int, problem: str, cell: str = "") -> InputError:
@@ -156,11 +161,15 @@ class Sheet:
 
     def floats(self, column: str | int) -> np.ndarray:
         """As written, NaN for blanks."""
-        cells = self.cells(column)
-        with self.blaming(column, cells):
-            values = once_if_alike(partial(self._parse, str(column)), cells)
-        if np.isinf(values).any():
-            raise self.fault(int(np.isinf(values).argmax()), column, "is not a number")
+        number = self.columns[column] if isinstance(column, str) else column
+        if self._parsed and self._parsed[number].dtype == float:
+            values = self._parsed[number].copy()
+        else:
+            cells = self.cells(column)
+            with self.blaming(column, cells):
+                values = once_if_alike(partial(self._parse, str(column)), cells)
+        if np.count_nonzero(huge := abs(values) > _HUGE):
+            raise self.fault(int(huge.argmax()), column, "is not a number")
         return values
 
     def _parse(self, quantity: str, cells: list[str]) -> np.ndarray:
@@ -180,9 +189,14 @@ class Sheet:
                 read = partial(parse_number, marks={"."} if quantity in LARGE else None)
             return each_distinct(read, cells, float)
 
-    def _keep_data(self, lines: list[str], numbers: Sequence[int], separator: str) -> None:
+    def _keep_data(self) -> None:
         """Leave out blank rows, comments, summaries, a row of units and repeats of the header."""
-        width = len(self.headings)
+        lines, numbers, separator, width = (
+            self._rows,
+            self.lines,
+            self._separator,
+            len(self.headings),
+        )
         odd = [
             row
             for row, line in enumerate(lines)
@@ -200,14 +214,15 @@ class Sheet:
                     "headings; with decimal commas, separate the values by semicolons"
                 )
             lines[row] = separator.join((cells + [""] * width)[:width])
-        self.lines = numbers
         if unwanted:
-            lines = [line for row, line in enumerate(lines) if row not in unwanted]
+            self._rows = [line for row, line in enumerate(lines) if row not in unwanted]
             self.lines = [number for row, number in enumerate(numbers) if row not in unwanted]
-        # One flat list: a list a row would keep the garbage collector busy for most of the time.
-        body = separator.join(lines)
-        self._cells = body.split(separator) if lines else []
-        self._has_commas = separator != "," and "," in body
+        self._has_commas = separator != "," and "," in "".join(self._rows)
+
+    @cached_property
+    def _cells(self) -> list[str]:
+        """One flat list: a list a row would keep the garbage collector busy most of the time."""
+        return self._separator.join(self._rows).split(self._separator) if self._rows else []
 
     def _is_no_data(self, row: list[str], *, first: bool) -> bool:
         cells = [cell.strip(" \t\x1a\xa0\ufeff") for cell in row]
@@ -231,6 +246,20 @@ class Sheet:
         return True
 
 
+def _parsed_at_once(lines: list[str], separator: str, types: np.dtype) -> list[np.ndarray]:
+    """Each column, if every line is a plain row. NumPy reads those three times as fast."""
+    if not lines or lines[0][:1] not in _DIGITS:
+        return []
+    try:
+        rows = np.loadtxt(lines, types, comments=None, delimiter=separator, ndmin=1)
+    except ValueError:
+        return []
+    columns = [rows[name] for name in types.names or ()]
+    first = columns[0].tolist() if columns[0].dtype == object else ["0"]
+    plain_rows = len(rows) == len(lines) and min(first) >= "-" and max(first) < ":"
+    return columns if plain_rows else []
+
+
 @dataclass(frozen=True)
 class _HeadingRow:
     delimiter: str
@@ -239,6 +268,7 @@ class _HeadingRow:
     units: list[str]
     columns: dict[str, int]
     repeated: str
+    types: np.dtype
     fit: tuple[int, int]  # more known columns fit better, then fewer unknown: a title has many
 
 
@@ -277,7 +307,10 @@ def _as_headings(line: str, named: _Named) -> _HeadingRow:
         single = [h for h, q in zip(headings, meanings, strict=True) if q not in _TWIN_SENSORS]
         repeated = next((heading for heading in single if single.count(heading) > 1), "")
         fit = len(columns), len(columns) - sum(map(bool, headings))
-        options.append(_HeadingRow(delimiter, headings, meanings, units, columns, repeated, fit))
+        types = np.dtype([("", float if quantity in NUMERIC else object) for quantity in meanings])
+        options.append(
+            _HeadingRow(delimiter, headings, meanings, units, columns, repeated, types, fit)
+        )
     return max(options, key=lambda option: option.fit)
 
 
@@ -292,7 +325,7 @@ def _rows_under(
     """The rows with quoting undone, their line numbers, and their separator."""
     delimiter = header.delimiter
     if '"' not in content and delimiter != " ":
-        lines = content.rstrip("\n").replace(f"{delimiter} ", delimiter).split("\n")[line:]
+        lines = content.rstrip("\n").split("\n")[line:]
         return lines, range(line + 1, line + 1 + len(lines)), delimiter
     text = islice(io.StringIO(content), line, None)
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)

@@ -38,7 +38,8 @@ def _inflated(path: Path) -> bytes:
 
 def ending_of(path: Path) -> str:
     """In lower case, and before any `.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).suffix.lower()
+    _, dot, ending = path.name.lower().removesuffix(".gz").rpartition(".")
+    return dot and dot + ending
 
 
 def without_half_line(content: str) -> tuple[str, bool]:
