@@ -18,6 +18,7 @@ from sspkeras_edge.reading.water import checked
 CONTEXT = 4  # samples on either side, against which one is checked
 _ATMOSPHERE = 10.1325  # dbar
 _LONGEST_LINE = 1000
+_HUGE = 1e9  # in any unit
 _SKIPPED = ("skip", "ignore", "")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _NO_READING = re.compile(r"error-\d+|#+")  # RBR's
@@ -78,7 +79,7 @@ class LineFormat:
         values = dict(self._fixed)
         for index, quantity, scale, offset in self._columns:
             field = fields[index].strip()
-            if _NUMBER.fullmatch(field):
+            if _NUMBER.fullmatch(field) and abs(float(field)) < _HUGE:
                 values[quantity] = float(field) * scale + offset
             elif field.lower() not in BLANKS and not _NO_READING.fullmatch(field.lower()):
                 raise InputError(f"in {text!a:.70}, the {quantity} {field!a:.30} is not a number")

@@ -7,7 +7,7 @@ import numpy as np
 from sspkeras_edge.profile import Profile
 from sspkeras_edge.service.acoustic_queries import acoustic_fields
 from sspkeras_edge.service.queries import Query
-from sspkeras_edge.writers import DECIMALS, LabelledProfile, as_dict, brief_fields
+from sspkeras_edge.writers import LabelledProfile, as_dict, brief_fields, plain_numbers
 
 
 def profile_reply(estimate: LabelledProfile, query: Query) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def profile_reply(estimate: LabelledProfile, query: Query) -> dict[str, Any]:
     found = {} if query.depth is None else _water_at(column, query.depth)
     if ends:
         found["harmonic_mean"] = column.harmonic_mean(*ends)
-    reply |= {key: round(float(value), DECIMALS) for key, value in found.items()}
+    reply |= dict(zip(found, plain_numbers(list(found.values())), strict=True))
     return reply | acoustic_fields(estimate, query)
 
 
