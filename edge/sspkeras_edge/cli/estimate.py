@@ -54,7 +54,7 @@ def command(
     from sspkeras_edge import writers
     from sspkeras_edge.errors import InputError
     from sspkeras_edge.geo import afloat, parse_numbers, parse_position
-    from sspkeras_edge.inference import Estimator, SurfaceInput
+    from sspkeras_edge.inference import Estimator, SstReading, SurfaceInput
     from sspkeras_edge.store.clock import Now
     from sspkeras_edge.times import now, parse_time
 
@@ -68,14 +68,15 @@ def command(
         from sspkeras_edge.store.local_sst import LocalSst
         from sspkeras_edge.store.samples import SampleStore
 
-        if sst is not None:
-            raise InputError("give --state or --sst, not both; a reading can go in --casts")
         if not state.is_dir():
             raise InputError(f"{state}: no such state folder; `receive` makes it")
         inbox, model = Inbox(state), model or installed_model(state)
         moment = moment if time else inbox.now()
         field, sea_level = inbox.surface_at(*position, moment.time)
-        surface = LocalSst(state).with_field(field)
+        if sst is None:
+            surface = LocalSst(state).with_field(field)
+        else:
+            surface = SstReading(sst, sst_time, field=field)
     if casts:
         from sspkeras_edge.cast_files import read_casts
 

@@ -3,19 +3,21 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from math import isnan, nan
+from math import inf, isnan, nan
 from statistics import multimode
 from typing import NamedTuple
 
 import numpy as np
 
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.reading.measurements import Cast, Measurements
+from sspkeras_edge.reading.measurements import Cast, Fault, Measurements
 from sspkeras_edge.reading.parsing import BLANKS, Misspelt, parse_times
+from sspkeras_edge.reading.quality import DAMP, SPLASH_DEPTH
 from sspkeras_edge.reading.quantities import meaning, plain, table_headings, to_standard
 from sspkeras_edge.reading.water import checked
 
 CONTEXT = 4  # samples on either side, against which one is checked
+_LANDMARK_METRES, _LANDMARK_SECONDS = 2.0, 3600
 _ATMOSPHERE = 10.1325  # dbar
 _LONGEST_LINE = 1000
 _HUGE = 1e9  # in any unit
@@ -151,6 +153,9 @@ class SampleStream:
     def __init__(self, source: str) -> None:
         self._source = source
         self._before: list[Sample] = []
+        # Good samples from further back, a few metres apart, against which a fouled cell shows.
+        self._landmarks: deque[Sample] = deque(maxlen=32)
+        self._landmark_depth = -inf
 
     def checked(
         self, samples: Sequence[Sample], after: Sequence[Sample] = ()
@@ -159,11 +164,20 @@ class SampleStream:
 
         Those `after` them only help to judge them.
         """
-        before, self._before = self._before, [*self._before, *samples][-CONTEXT:]
+        recent, self._before = self._before, [*self._before, *samples][-CONTEXT:]
+        since = samples[0].time - _LANDMARK_SECONDS
+        before = [s for s in self._landmarks if s.time > since and s not in recent] + recent
         measurements = checked(self._measurements([*before, *samples, *after]))
         wanted = np.zeros(len(measurements.cast), bool)
         wanted[len(before) : len(before) + len(samples)] = True
         measurements = measurements.keeping(wanted)
+        # A file shows whether a nearly fresh surface is water or a wet cell in air. This may not.
+        depth, salinity = measurements["depth"], measurements["salinity"]
+        measurements.drop((depth < SPLASH_DEPTH) & (salinity < DAMP), Fault.AIR)
+        for number in np.flatnonzero(np.isfinite(depth + measurements["salinity"])):
+            if abs(depth[number] - self._landmark_depth) >= _LANDMARK_METRES:
+                self._landmarks.append(samples[number])
+                self._landmark_depth = depth[number]
         cast = next(iter(measurements.casts()), None)
         faults = measurements.dropped().get(0, {})
         dropped = Counter({fault: len(depth) for fault, depth in faults.items()})

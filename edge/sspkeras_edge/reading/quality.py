@@ -16,7 +16,7 @@ RANGES = {
     "sound_speed": SPEED_RANGE,
 }
 DRY = 0.02  # the salinity below which a conductivity cell reads nothing
-_DAMP, _FILLING_SCANS, _SPEED_IN_AIR = 2.0, 2, 500.0
+DAMP, _FILLING_SCANS, _SPEED_IN_AIR = 2.0, 2, 500.0
 _PLUME_METRES, _FRESHEST_DEEP = 50.0, 20.0
 _FRONT_METRES, _INVERSION = 20.0, 2.5  # above this depth, a vehicle may cross a river's front
 _FORMULAS_AGREE = 3.0  # m/s
@@ -46,12 +46,12 @@ def drop_air(casts: Measurements) -> None:
     if casts.sampling is Sampling.ANALYSED:
         casts.drop(air, Fault.AIR)
         return
-    if (damp := shallow & (salinity < _DAMP)).any():
+    if (damp := shallow & (salinity < DAMP)).any():
         # A wet cell reads a little on deck, where it lies at the cast's lowest pressure.
         damp &= salinity < 0.1 * casts.largest(np.where(level < 5, salinity, np.nan))[casts.cast]
         damp &= level < casts.smallest(np.where(level > -5, level, np.nan))[casts.cast] + 0.3
         air |= damp & (casts.count(damp) >= 3)[casts.cast]
-    dry = air & ~(salinity > _DAMP)
+    dry = air & ~(salinity > DAMP)
     for _ in range(_FILLING_SCANS if dry.any() else 0):
         wet = np.flatnonzero(~air[1:-1] & (dry[:-2] != dry[2:]) & (level[1:-1] < 5)) + 1
         inward = np.where(dry[wet - 1], wet + 1, wet - 1)
@@ -73,7 +73,7 @@ def drop_dead_cell(casts: Measurements) -> None:
         throughout = 2 * casts.count(fresh & deep) > casts.count(deep)
         dead |= fresh & (deep | throughout[casts.cast])
     # A speed that fits the dead cell was worked out from it, unless all may be a shallow lake.
-    at_sea = (casts.count(deep | (salinity > _DAMP)) > 0)[casts.cast]
+    at_sea = (casts.count(deep | (salinity > DAMP)) > 0)[casts.cast]
     _drop_with_derived_speed(casts, dead, dead & at_sea, Fault.DEAD_CELL)
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 FORMAT_VERSION = 1
+_LOCK_SECONDS = 60  # no write takes nearly so long
 
 
 class StateError(OSError):
@@ -26,18 +27,20 @@ def exclusive(folder: Path) -> Iterator[None]:
     """Be the folder's only writer. Makes it if need be, and clears what killed writers left."""
     with writing_to(folder):
         make_folder(folder)
-        with lock_of(folder):
+        with _lock_of(folder):
             for leftover in folder.glob(".*.partial*"):
                 leftover.unlink(missing_ok=True)
             yield
             flush_folder(folder)  # for removals, and a rename whose writer was killed before this
 
 
-def lock_of(folder: Path) -> "BaseFileLock":
+def _lock_of(folder: Path) -> "BaseFileLock":
     """A lock that ends with its process. Any user may take it, so root's use shuts no one out."""
     from filelock import FileLock  # only here: an estimate writes nothing, and it costs 5 MB
 
-    return FileLock(folder.with_name(f".{folder.name}.lock"), mode=0o666, thread_local=False)
+    # Named for its kind: one kind leaves its file behind, which another would take for a holder's.
+    path = folder.with_name(f".{folder.name}.{FileLock.__name__}")
+    return FileLock(path, timeout=_LOCK_SECONDS, mode=0o666)
 
 
 @contextmanager

@@ -89,7 +89,7 @@ def descent(count):
 
 
 @pytest.mark.parametrize("batch", [1, 5, 20])
-@pytest.mark.parametrize("fault", [{"temperature": 5}, {"pressure": nan}])
+@pytest.mark.parametrize("fault", [{"pressure": 5}, {"temperature": 5}, {"pressure": nan}])
 def test_a_bad_scan_is_dropped_however_the_stream_is_cut(batch, fault):
     samples, stream, kept, dropped = descent(20), SampleStream("CTD"), 0, 0
     samples[10] = samples[10]._replace(**fault)
@@ -100,7 +100,19 @@ def test_a_bad_scan_is_dropped_however_the_stream_is_cut(batch, fault):
     assert (kept, dropped) == (19, 1)
 
 
-@pytest.mark.parametrize("reading", [{"conductivity": 0.003}])
+def test_a_cell_that_stays_fouled_is_never_believed():
+    samples, stream, salinities = descent(80), SampleStream("CTD"), []
+    samples[40:] = [sample._replace(conductivity=36) for sample in samples[40:]]
+    for start in range(0, 80, 4):
+        cast, _ = stream.checked(samples[start : start + 4], after=samples[start + 4 : start + 8])
+        salinities += list(cast.salinity) if cast else []
+    assert sum(salinity > 34 for salinity in salinities) == 40
+    assert not any(salinity < 34 for salinity in salinities)
+
+
+@pytest.mark.parametrize(
+    "reading", [{"conductivity": 0.003}, {"conductivity": 1.5}, {"sound_speed": 0}]
+)
 @pytest.mark.parametrize("pressure", [-0.1, 0.15])
 def test_a_sensor_in_air_gives_nothing(reading, pressure):
     air = [

@@ -214,6 +214,8 @@ def test_a_local_sst_outranks_the_packet_and_outlasts_a_restart(tmp_path, monkey
     command = ["estimate", "--state", str(tmp_path), "--at", "-20.5,80.25", "--depth", "0"]
     speed, _ = CliRunner().invoke(main, [*command, "--time", reply["time"]]).stdout.split()
     assert float(speed) == pytest.approx(reply["speed_at_depth"], abs=0.01)
+    typed = CliRunner().invoke(main, [*command, "--time", reply["time"], "--sst", "28"]).stdout
+    assert float(typed.split()[0]) > float(speed) + 1
 
 
 def test_a_kept_estimate_serves_only_the_same_place_time_and_terms(tmp_path):

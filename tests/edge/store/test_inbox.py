@@ -176,6 +176,7 @@ def receive_forever(inbox, day, accepted):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="200 fresh processes would take minutes")
 @pytest.mark.slow
 def test_200_kills_lose_no_accepted_packet(inbox):
+    pytest.importorskip("fcntl", reason="needs a lock that the kernel frees", exc_type=ImportError)
     moments, day = random.Random(0), 0
     for _ in range(200):
         reading, writing = os.pipe()
