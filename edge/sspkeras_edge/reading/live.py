@@ -174,7 +174,7 @@ class SampleStream:
         # A file shows whether a nearly fresh surface is water or a wet cell in air. This may not.
         depth, salinity = measurements["depth"], measurements["salinity"]
         measurements.drop((depth < SPLASH_DEPTH) & (salinity < DAMP), Fault.AIR)
-        for number in np.flatnonzero(np.isfinite(depth + measurements["salinity"])):
+        for number in np.flatnonzero(np.isfinite(depth + measurements["salinity"])).tolist():
             if abs(depth[number] - self._landmark_depth) >= _LANDMARK_METRES:
                 self._landmarks.append(samples[number])
                 self._landmark_depth = depth[number]
