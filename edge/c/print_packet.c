@@ -21,5 +21,10 @@ int main(void) {
             if (i % side == side - 1) putchar('\n');
         }
     }
+    for (const ssp_cast *cast = packet.casts; cast < packet.casts + packet.cast_count; cast++) {
+        printf("north %ld east %ld hour %ld\n", (long)cast->north, (long)cast->east, (long)cast->hour);
+        for (int n = 0; n < SSP_DEPTHS; n++) printf(" %ld", (long)cast->speeds[n]);
+        putchar('\n');
+    }
     return 0;
 }

@@ -10,6 +10,9 @@ static const int32_t TAIL[25] = {32768, 24743, 17625, 11955, 7812, 4971, 3108, 1
                                  720,   439,   267,   162,   98,   60,   36,   22,   13,
                                  8,     5,     3,     2,     1,    1,    0};
 
+const int16_t ssp_depths[SSP_DEPTHS] = {0,   15,  30,  45,  60,  75,  90,  110,  130,  150,  175,
+                                        200, 250, 300, 400, 500, 650, 800, 1000, 1250, 1550, 1900};
+
 typedef struct {
     const uint8_t *next, *end;
     uint32_t value, range;
@@ -103,6 +106,42 @@ static void decode_field(decoder *r, int side, int32_t step, int32_t anchor, int
     }
 }
 
+static int32_t even(decoder *r, int32_t count) { return symbol(r, (distribution){EVEN, count, 0, 0}); }
+
+static int32_t around(decoder *r, int32_t predicted, int32_t scale, int32_t count) {
+    return symbol(r, (distribution){LOGISTIC, count, 8 * predicted, scale});
+}
+
+static void decode_casts(decoder *r, ssp_packet *p) {
+    const int32_t slowest = 4 * 1380, fastest = 4 * 1700;
+    int32_t north = (p->south + 90) * 16 + p->side * 8, east = (p->west + 360) * 16 + p->side * 8;
+    int32_t previous[SSP_DEPTHS] = {0}, usual = 96;
+    p->cast_count = 1 + even(r, SSP_MOST_CASTS);
+    int32_t end = 24 * (p->first_day[0] + even(r, 256));
+    for (ssp_cast *cast = p->casts; cast < p->casts + p->cast_count; cast++) {
+        int32_t *speeds = cast->speeds;
+        memset(cast, 0, sizeof *cast);
+        cast->north = around(r, north, 3500, 2881);
+        cast->east = (around(r, 2880, 3500, 5760) + east + 2880) % 5760;
+        cast->hour = end - even(r, 62 * 24);
+        int32_t top = around(r, 0, 64, SSP_DEPTHS), bottom = top + even(r, SSP_DEPTHS - top);
+        for (int32_t n = top; n <= bottom; n++) {
+            int guided = previous[n] && (n == top || previous[n - 1]);
+            int32_t step = ssp_depths[n] < 400 ? 4 : ssp_depths[n] < 1000 ? 2 : 1;
+            int32_t predicted, scale = 1100;
+            if (n == top && guided) predicted = previous[n];
+            else if (n == top) predicted = 4 * 1510, scale = 5000;
+            else if (!guided) predicted = speeds[n - 1];
+            else predicted = speeds[n - 1] + previous[n] - previous[n - 1], scale = 32 + 3 * usual;
+            predicted = (MIN(MAX(predicted, slowest), fastest) - slowest) / step;
+            int32_t level = around(r, predicted, scale, (fastest - slowest) / step + 1);
+            speeds[n] = slowest + level * step;
+            if (guided && n > top) usual += 8 * ABS(level - predicted) - (usual >> 3);
+        }
+        for (int32_t n = top; n <= bottom; n++) previous[n] = speeds[n];
+    }
+}
+
 static void crc32(const uint8_t *content, size_t size, uint8_t check[4]) {
     uint32_t crc = 0xFFFFFFFF;
     while (size--) {
@@ -123,7 +162,8 @@ int ssp_decode(const uint8_t *message, size_t size, ssp_mac *mac, ssp_packet *p)
     if (size < 11) return -1;
     (mac ? mac : crc32)(message, size - 4, check);
     if (memcmp(check, message + size - 4, 4)) return -1;
-    if (bits(message, 0, 3) != 1 || bits(message, 3, 1) != (mac != NULL)) return -1;
+    int32_t version = bits(message, 0, 3);
+    if (version < 1 || version > 2 || bits(message, 3, 1) != (mac != NULL)) return -1;
 
     int32_t corner = bits(message, 26, 16), step = bits(message, 49, 7);
     p->fields = 1 + bits(message, 4, 1);
@@ -144,5 +184,7 @@ int ssp_decode(const uint8_t *message, size_t size, ssp_mac *mac, ssp_packet *p)
     for (int i = 0; i < 4; i++) shift_in(&r);
     decode_field(&r, p->side, p->step, -1800, -3000, 40000, p->values[0]);
     if (p->fields == 2) decode_field(&r, p->side, p->step, 0, -30000, 30000, p->values[1]);
+    p->cast_count = 0;
+    if (version == 2) decode_casts(&r, p);
     return r.failed ? -1 : 0;
 }

@@ -12,12 +12,24 @@
 
 #define SSP_MISSING INT32_MIN
 
+#define SSP_MOST_CASTS 16
+#define SSP_DEPTHS 22
+extern const int16_t ssp_depths[SSP_DEPTHS]; /* metres */
+
+typedef struct {
+    int32_t north, east; /* sixteenths of a degree from 90 S, and from 0 E */
+    int32_t hour; /* since 1970-01-01 */
+    int32_t speeds[SSP_DEPTHS]; /* quarters of a m/s; 0 above and below the cast */
+} ssp_cast;
+
 typedef struct {
     int south, west, side, step;
     int fields; /* 1: SST in 0.001 C. 2: also sea level in 0.1 mm. */
     int32_t first_day[2]; /* days since 1970-01-01 */
     int days[2];
     int32_t values[2][SSP_MOST_CELLS * SSP_MOST_CELLS]; /* [row * side + column], from the SW */
+    int cast_count;
+    ssp_cast casts[SSP_MOST_CASTS];
 } ssp_packet;
 
 /* Writes the first four bytes of HMAC-SHA-256 of the content, under the shared key. */

@@ -2,24 +2,36 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+import sspkeras
+from sspkeras.link.floats import nearby_casts
 from sspkeras.sources import open_surface
 from sspkeras.sources.inputs import Files
 from sspkeras_edge import link
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position, wrap_longitude
-from sspkeras_edge.inference import OLDEST_DAYS, SIDE, SurfaceGrid, cut_square
+from sspkeras_edge.inference import (
+    FURTHEST_KM,
+    OLDEST_CAST_DAYS,
+    OLDEST_DAYS,
+    SIDE,
+    SurfaceGrid,
+    cut_square,
+)
 from sspkeras_edge.link import MOST_BYTES, MOST_CELLS, SCALES, STEPS, Header, Packet, Period
+from sspkeras_edge.reading import Cast
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
 
 TARGET_ERROR = 0.10  # degrees Celsius, RMS
 WORST_ERROR = 0.5  # past this a packet would mislead a model that trusts its SST
+CASTS_SHARE = 0.7  # of a message's bytes, at most, if it holds SST too
+_OVERHEAD = 11  # bytes of header and check
 _LABELS = {"sst": "SST", "sea_level": "sea level"}
 
 
@@ -34,7 +46,7 @@ class Packed:
     def __str__(self) -> str:
         errors = zip(self.errors, ("C", "m"), strict=False)
         error = " and ".join(f"{error:.3f} {unit}" for error, unit in errors)
-        return f"{len(self.content)} bytes: {self.packet}; RMS error {error}"
+        return f"{len(self.content)} bytes: {self.packet}" + (error and f"; RMS error {error}")
 
 
 class _Field(NamedTuple):
@@ -52,11 +64,12 @@ def pack(
     longitude: float,
     time: Time,
     *,
-    sst: Files,
+    sst: Files | None = None,
     sea_level: Files | None = None,
+    casts: Files | Sequence[Cast] | None = None,
     **options: Any,
 ) -> Packed:
-    """The latest surface fields around a position, as one satellite message.
+    """The latest surface fields and casts around a position, as one satellite message.
 
     The result's `content` is the bytes to send, and its `errors` each field's RMS error (degrees
     Celsius, then metres).
@@ -69,6 +82,8 @@ def pack(
         UTC. The latest fields begun by then are sent.
     sst, sea_level : files or xarray object
         Sea-surface temperature and, if wanted, sea level (`adt` or `sla`): a file, folder or glob.
+    casts : files or sequence of Cast, optional
+        Recent floats or other casts. The nearest go along, as many as fit; without `sst`, alone.
     **options
         `size` is the most bytes (50). `cells` is the square's side in one-degree cells: by default
         the largest with an SST error within 0.10 C. `key` is the bytes shared with the vehicle.
@@ -87,6 +102,14 @@ def pack(
     """
     check_position(latitude, longitude)
     time = parse_time(time)
+    given: Any = () if casts is None else casts
+    ready = isinstance(given, list | tuple) and all(isinstance(cast, Cast) for cast in given)
+    if measured := given if ready else sspkeras.read_casts(given):
+        options["casts"] = nearby_casts(measured, latitude, longitude, time)
+    if sst is None:
+        if sea_level is not None or options.pop("cells", None):
+            raise InputError("sea level and --cells need SST")
+        return _casts_alone(latitude, longitude, time, **options)
     box = Box(latitude, latitude, longitude, longitude)
     box = box.widened((options.get("cells") or MOST_CELLS) / 2 + SIDE)
     sources: dict[Literal["sst", "sea_level"], Files | None] = {"sst": sst, "sea_level": sea_level}
@@ -112,14 +135,15 @@ def fit_packet(
     size: int = 50,
     cells: int | None = None,
     key: bytes | None = None,
+    casts: np.ndarray = link.NO_CASTS,
 ) -> Packed:
     """The latest fields begun by `time`, in at most `size` bytes, at the finest step that fits.
 
     `cells` is the square's side: by default the largest with an SST error within TARGET_ERROR.
+    Of `casts`, the first go along that leave room for the smallest such square.
     """
     check_position(latitude, longitude)
-    if not 1 <= size <= MOST_BYTES:
-        raise InputError(f"a packet holds at most {MOST_BYTES} bytes, and {size} were asked for")
+    _check_size(size)
     if cells is not None and not 1 <= cells <= MOST_CELLS:
         raise InputError(f"a packet is 1 to {MOST_CELLS} cells on a side, not {cells}")
     fields = [
@@ -138,7 +162,7 @@ def fit_packet(
     def message(side: int, step: int) -> bytes:
         south, west, values = square(side)
         header = Header(south, west, side, step, tuple(field.period for field in fields))
-        return link.encode(Packet(header, values), key)
+        return link.encode(Packet(header, values, casts), key)
 
     def target_step(side: int) -> int:
         values = square(side)[2][0]
@@ -148,6 +172,10 @@ def fit_packet(
         return len(message(side, target_step(side))) > size
 
     side = cells or SIDE
+    casts = _fitting(casts, latitude, longitude, int(CASTS_SHARE * size) + _OVERHEAD)
+    while len(casts) and np.isfinite(square(side)[2][0]).any() and too_large(side):
+        casts = casts[:-1]
+        message.cache_clear()
     if cells is None:
         everything = np.isfinite(square(MOST_CELLS)[2]).sum()
         sides = range(SIDE, MOST_CELLS + 1)
@@ -170,6 +198,45 @@ def fit_packet(
     packet = link.decode(message(side, best), key)
     errors = np.sqrt(np.nanmean((packet.values - values) ** 2, axis=(1, 2)))
     return Packed(message(side, best), packet, tuple(errors.tolist()))
+
+
+def _check_size(size: int) -> None:
+    if not 1 <= size <= MOST_BYTES:
+        raise InputError(f"a packet holds at most {MOST_BYTES} bytes, and {size} were asked for")
+
+
+def _casts_alone(
+    latitude: float,
+    longitude: float,
+    time: np.datetime64,
+    *,
+    casts: np.ndarray = link.NO_CASTS,
+    size: int = 50,
+    key: bytes | None = None,
+) -> Packed:
+    _check_size(size)
+    if not len(casts):
+        raise InputError(
+            f"there is nothing to send: no SST, and no cast within {FURTHEST_KM:g} km "
+            f"from the {OLDEST_CAST_DAYS:g} days up to {time}"
+        )
+    if not len(casts := _fitting(casts, latitude, longitude, size)):
+        raise InputError(f"no cast fits {size} bytes; give more --bytes")
+    content = link.encode(_bare(casts, latitude, longitude), key)
+    return Packed(content, link.decode(content, key), ())
+
+
+def _fitting(casts: np.ndarray, latitude: float, longitude: float, size: int) -> np.ndarray:
+    """The first casts that, with no SST, make a message of at most `size` bytes."""
+    while len(casts) and len(link.encode(_bare(casts, latitude, longitude))) > size:
+        casts = casts[:-1]
+    return casts
+
+
+def _bare(casts: np.ndarray, latitude: float, longitude: float) -> Packet:
+    corner = min(math.floor(latitude), 89), int(wrap_longitude(math.floor(longitude)))
+    day = Period(int(casts[:, link.HOUR].max() - 1) // 24, 1)
+    return Packet(Header(*corner, 1, STEPS[0], (day,)), np.full((1, 1, 1), np.nan), casts)
 
 
 def _first(is_past: Callable[[int], bool], sides: range) -> int:

@@ -27,6 +27,7 @@ def check_packet(content):
     again = decode(encode(packet))
     assert again.header == packet.header
     np.testing.assert_array_equal(again.values, packet.values)
+    np.testing.assert_array_equal(again.casts, packet.casts)
 
 
 class ScriptedPort:

@@ -84,9 +84,9 @@ def command(
 
     estimator = Estimator(model)
     inputs: dict[str, Any] = {"sst": surface, "sea_level": sea_level, "casts": measured}
-    if state and (stored := SampleStore(state).filter):
-        stored.add(measured)
-        inputs["casts"] = stored
+    if state:
+        inputs["casts"] = SampleStore(state).filter
+        inputs["casts"].add([*inbox.casts(), *measured])
     profile = estimator.estimate(*position, moment.time, **inputs, hindsight=hindsight, step=step)
     profile, label = moment.qualify(profile), estimator.model.label
     if casts:

@@ -8,8 +8,8 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import as_position, as_rows, wrap_longitude
+from sspkeras_edge.inference.assimilation.assimilator import Assimilator
 from sspkeras_edge.inference.assimilation.cast_filter import CastFilter
-from sspkeras_edge.inference.assimilation.correction import Corrector
 from sspkeras_edge.inference.job import Job, SurfaceInput
 from sspkeras_edge.inference.model import Model
 from sspkeras_edge.inference.sst_reading import SHIFTED_PERIOD
@@ -146,12 +146,12 @@ class Estimator:
     def depths(self, step: float | None, casts: CastFilter | None = None) -> np.ndarray:
         """Those of many estimates."""
         if casts and step is None:
-            return self.corrector.depths(casts)
+            return self.assimilator.depths(casts)
         return self._levels(step)[0].copy()
 
     @cached_property
-    def corrector(self) -> Corrector:
-        return Corrector(self.model)
+    def assimilator(self) -> Assimilator:
+        return Assimilator(self.model)
 
     def run(self, job: Job, step: float | None = None) -> Estimates:
         return self._run(job, step, self.depths(None, job.casts))
@@ -162,7 +162,7 @@ class Estimator:
         found = self._without_casts(job, output)
         if job.casts:
             stepped = None if step is None else depth
-            self.corrector.correct(found, job.casts, job.hindsight, unstepped, stepped)
+            self.assimilator.correct(found, job.casts, job.hindsight, unstepped, stepped)
         elif to_depth is not None:
             found.put_on(depth.copy(), to_depth)
         return found

@@ -1,3 +1,8 @@
+from .cast_coder import DEPTHS as DEPTHS
+from .cast_coder import HOUR as HOUR
+from .cast_coder import NO_CASTS as NO_CASTS
+from .cast_coder import SPEEDS as SPEEDS
+from .cast_coder import row_of as row_of
 from .checksum import read_key as read_key
 from .packet import MOST_BYTES as MOST_BYTES
 from .packet import MOST_CELLS as MOST_CELLS

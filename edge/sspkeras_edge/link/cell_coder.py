@@ -90,7 +90,7 @@ def code_square(coder: Coder, levels: list[list[int]], count: int, step: int) ->
             else:
                 predicted = _predict(known, row, column)
                 scale = 4 + usual + _nearby_error(errors, row, column, usual >> 4)
-                cumulative = partial(_cumulative, predicted, scale, count)
+                cumulative = partial(logistic, predicted, scale, count)
                 level = known[row][column] = coder.code(cumulative, count, levels[row][column])
                 error = abs(8 * level - predicted)
                 usual += error - (usual >> 4)
@@ -147,7 +147,7 @@ def _nearby_error(errors: list[list[int]], row: int, column: int, outside: int) 
     return 2 * (west + south[column]) + south_west + south_east
 
 
-def _cumulative(predicted: int, scale: int, count: int, level: int) -> int:
+def logistic(predicted: int, scale: int, count: int, level: int) -> int:
     """A logistic distribution, plus one for each level so that none is impossible."""
     if not level:
         return 0

@@ -1,6 +1,6 @@
-"""One satellite message: a square of SST cells, and perhaps sea level. See docs/packet.md."""
+"""One satellite message: a square of SST, perhaps with sea level and casts. See docs/packet.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -9,10 +9,11 @@ import numpy as np
 from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.geo import Box, wrap_longitude
 from sspkeras_edge.inference.stencil import SEA_LEVEL_RANGE, SST_RANGE
+from sspkeras_edge.link.cast_coder import NO_CASTS, PARTS, WIDTH, as_casts, code_casts
 from sspkeras_edge.link.cell_coder import MISSING, RangeDecoder, RangeEncoder, code_square
 from sspkeras_edge.link.checksum import CHECKSUM_BYTES, KEY_VARIABLE, checksum, read_key
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # that of a packet with casts; one without is still written as version 1
 MOST_BYTES = 100_000
 MOST_CELLS = 128  # on a side
 MOST_DAYS = 32  # in a period
@@ -79,11 +80,19 @@ class Header(NamedTuple):
     step: int
     periods: tuple[Period, ...]
     keyed: bool = False
+    has_casts: bool = False
 
     @property
     def box(self) -> Box:
         east = wrap_longitude(self.west + self.side)
         return Box(self.south, self.south + self.side, self.west, east)
+
+    @property
+    def casts_origin(self) -> tuple[tuple[int, int], int]:
+        """The square's middle in parts of a degree, and the SST's first day."""
+        half = self.side * PARTS // 2
+        middle = (self.south + 90) * PARTS + half, (self.west * PARTS + half) % (360 * PARTS)
+        return middle, self.periods[0].first_day
 
     def to_bytes(self) -> bytes:
         sst, *sea_level = self.periods
@@ -92,7 +101,7 @@ class Header(NamedTuple):
         if not all(1 <= period.days <= MOST_DAYS for period in self.periods):
             raise InputError(f"a packet holds means of at most {MOST_DAYS} days")
         corner = (self.south + 90) * 360 + wrap_longitude(self.west, west=0)
-        flags = (FORMAT_VERSION, self.keyed, bool(sea_level))
+        flags = (1 + self.has_casts, self.keyed, bool(sea_level))
         square = (corner, self.side - 1, STEPS.index(self.step))
         content = _join(_HEADER_BITS, (*flags, sst.first_day, sst.days - 1, *square))
         for period in sea_level:
@@ -113,28 +122,39 @@ class Header(NamedTuple):
         if row + side >= 180 or not 0 <= periods[-1].first_day < 1 << 16:
             raise InputError("the packet's area or date is impossible")
         west = int(wrap_longitude(column))
-        return cls(row - 90, west, side + 1, STEPS[step], tuple(periods), bool(keyed))
+        return cls(row - 90, west, side + 1, STEPS[step], tuple(periods), bool(keyed), version == 2)
 
 
 @dataclass(frozen=True)
 class Packet:
-    """`values` is float32 (field, south to north, west to east), NaN where missing."""
+    """`values` is float32 (field, south to north, west to east), NaN where missing.
+
+    `casts` is a table as `cast_coder` has it. A message of casts alone has one missing cell.
+    """
 
     header: Header
     values: np.ndarray
+    casts: np.ndarray = field(default_factory=NO_CASTS.copy)
 
     def __str__(self) -> str:
-        header = self.header
+        header, count = self.header, len(self.casts)
+        casts = f"{count} cast{'s' * (count != 1)}"
+        if count and np.isnan(self.values).all():
+            return f"{casts} near {header.box} (S,N,W,E)"
         fields = zip(SCALES, header.periods, strict=False)
         dated = " and ".join(f"{scale.name} of {period}" for scale, period in fields)
-        return f"{dated}, {header.side} x {header.side} cells over {header.box} (S,N,W,E)"
+        cells = f"{dated}, {header.side} x {header.side} cells over {header.box} (S,N,W,E)"
+        return f"{cells}, and {casts}" if count else cells
 
 
 def encode(packet: Packet, key: bytes | None = None) -> bytes:
-    header, coder = packet.header._replace(keyed=key is not None), RangeEncoder()
+    header = packet.header._replace(keyed=key is not None, has_casts=len(packet.casts) > 0)
+    coder = RangeEncoder()
     for scale, values in zip(SCALES, packet.values, strict=False):
         levels = scale.quantise(values, header.step).tolist()
         code_square(coder, levels, len(scale.levels(header.step)), header.step)
+    if header.has_casts:
+        code_casts(coder, packet.casts.tolist(), *header.casts_origin)
     content = header.to_bytes() + coder.finish()
     return content + checksum(content, key)
 
@@ -166,7 +186,7 @@ def describe(content: bytes) -> dict[str, object]:
     else:
         packet, check = decode(content, key), "MAC, correct" if key else "CRC-32, correct"
     header = packet.header
-    description: dict[str, object] = {"format_version": FORMAT_VERSION, "bytes": len(content)}
+    description: dict[str, object] = {"format_version": 1 + header.has_casts, "bytes": len(content)}
     description |= {"check": check, "box": str(header.box), "cells": header.side}
     for scale, period, values in zip(SCALES, header.periods, packet.values, strict=False):
         present = values[np.isfinite(values)].astype(float).round(4).tolist()
@@ -177,6 +197,12 @@ def describe(content: bytes) -> dict[str, object]:
             "highest": max(present, default=None),
             "missing_cells": values.size - len(present),
         }
+    if header.has_casts:
+        description["casts"] = [
+            f"{cast.latitude:.2f},{cast.longitude:.2f} at {cast.time}, "
+            f"{cast.depth[0]:g} to {cast.depth[-1]:g} m"
+            for cast in as_casts(packet.casts)
+        ]
     return description
 
 
@@ -210,7 +236,15 @@ def _unpack(content: bytes) -> Packet:
         except ValueError:
             raise InputError("the packet's cells are not validly coded") from None
         fields.append(np.append(values, np.nan)[levels])  # MISSING picks the last
-    return Packet(header, np.array(fields, np.float32))
+    casts: list[list[int]] = []
+    try:
+        if header.has_casts:
+            code_casts(coder, casts, *header.casts_origin)
+    except ValueError:
+        raise InputError("the packet's casts are not validly coded") from None
+    return Packet(
+        header, np.array(fields, np.float32), np.array(casts, np.int32).reshape(-1, WIDTH)
+    )
 
 
 def _join(widths: tuple[int, ...], numbers: tuple[int, ...]) -> bytes:

@@ -46,6 +46,7 @@ class Onboard:
         self.sst, self.sonar_feed = LocalSst(settings.state), SonarFeed(settings)
         self._watched = settings.watch and WatchedFolder(settings.watch, self.receive)
         self.measuring = Measuring(settings, self.navigation)
+        self.measuring.store.filter.add(self.inbox.casts())
         take_file = self.measuring.take_file
         self._cast_files = settings.watch and CastFolder(settings.watch, take_file, settings.out)
         self._refused = WatchedFolder(settings.state / "refused", self.receive)
@@ -61,6 +62,7 @@ class Onboard:
 
     def receive(self, message: bytes) -> None:
         log.info("received %s", self.inbox.receive(message, self.navigation.known_time()))
+        self.measuring.store.filter.add(self.inbox.casts())
         self.estimating.forget()
         self.news.set()
 

@@ -12,8 +12,10 @@ from sspkeras_edge.errors import InputError, check_format
 from sspkeras_edge.files import write_atomically
 from sspkeras_edge.geo import check_position, wrap_longitude
 from sspkeras_edge.inference import OLDEST_DAYS, REACH, SIDE, STALE_DAYS, SurfaceGrid, cut_square
+from sspkeras_edge.link.cast_coder import NO_CASTS, SPEEDS, WIDTH, as_casts
 from sspkeras_edge.link.checksum import CHECKSUM_BYTES, checksum, read_key
 from sspkeras_edge.link.packet import Header, Packet, Period, decode
+from sspkeras_edge.reading import Cast
 from sspkeras_edge.store.clock import Now, best_time, remember_time
 from sspkeras_edge.store.state import exclusive
 from sspkeras_edge.times import DAY, Time, parse_time
@@ -96,8 +98,10 @@ class Inbox:
                     raise InputError(f"the packet is dated {period}, but the time is {known}")
         name = f"{packet.header.to_bytes().hex()}-{content[-CHECKSUM_BYTES:].hex()}.cells"
         # Decoded cells are kept beside the message, so that a cold estimate decodes nothing.
-        record = _MAGIC + bytes([FORMAT_VERSION]) + packet.values.astype("<f4").tobytes() + content
-        record += checksum(record, None)
+        record = _MAGIC + bytes([FORMAT_VERSION]) + packet.values.astype("<f4").tobytes()
+        if packet.header.has_casts:
+            record += bytes([len(packet.casts)]) + packet.casts.astype("<i4").tobytes()
+        record += content + checksum(record + content, None)
         with exclusive(self._folder):
             path = self._folder / name
             if not path.exists() or path.read_bytes() != record:
@@ -150,6 +154,13 @@ class Inbox:
         )
         return sst, sea_level
 
+    def casts(self) -> list[Cast]:
+        """Those that packets have carried, each once, to give to an estimate as `casts`."""
+        entries = sorted(self._entries(), key=_Entry.rank)
+        stored = (_read(entry) for entry in entries if entry.header.has_casts)
+        rows = {row[:SPEEDS].tobytes(): row for packet in stored if packet for row in packet.casts}
+        return as_casts(np.array(list(rows.values())))
+
     def headers(self) -> list[Header]:
         """What the store holds, oldest first."""
         return [entry.header for entry in sorted(self._entries(), key=_Entry.rank)]
@@ -188,11 +199,11 @@ def _windows(
             continue
         row, column = south - header.south, wrap_longitude(west - header.west, west=-SIDE)
         overlaps = -SIDE < row < header.side and -SIDE < column < header.side
-        if overlaps and (values := _read(entry)) is not None:
-            yield period, cut_square(values, field, row, column, SIDE)
+        if overlaps and (packet := _read(entry)):
+            yield period, cut_square(packet.values, field, row, column, SIDE)
 
 
-def _read(entry: _Entry) -> np.ndarray | None:
+def _read(entry: _Entry) -> Packet | None:
     """None if another process has just dropped the file, or the disk has damaged it."""
     try:
         record = entry.path.read_bytes()
@@ -203,7 +214,11 @@ def _read(entry: _Entry) -> np.ndarray | None:
         return None
     check_format(record[len(_MAGIC)], FORMAT_VERSION, f"{entry.path}: store")
     shape = len(entry.header.periods), entry.header.side, entry.header.side
-    return np.frombuffer(record, "<f4", math.prod(shape), len(_MAGIC) + 1).reshape(shape)
+    values = np.frombuffer(record, "<f4", math.prod(shape), len(_MAGIC) + 1).reshape(shape)
+    end, casts = len(_MAGIC) + 1 + values.nbytes, NO_CASTS
+    if entry.header.has_casts:
+        casts = np.frombuffer(record, "<i4", record[end] * WIDTH, end + 1).reshape(-1, WIDTH)
+    return Packet(entry.header, values, casts)
 
 
 def _merge(

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from link_invariants import check_packet
 from link_samples import KEY, uniform_packet
 from sspkeras_edge.errors import InputError
+from sspkeras_edge.link.cast_coder import DEPTHS, MOST_CASTS, NO_CASTS, row_of
 from sspkeras_edge.link.checksum import checksum, read_key
 from sspkeras_edge.link.packet import (
     SCALES,
@@ -43,13 +44,23 @@ def packets(draw):
         field = random.uniform(low, high) + random.normal(0, roughness * (high - low), (side, side))
         field[random.random(field.shape) < draw(st.sampled_from([0, 0.3, 1]))] = np.nan
         values.append(field.clip(low, high))
-    return Packet(header, np.array(values))
+    casts = []
+    for _ in range(draw(st.sampled_from([0, 1, MOST_CASTS]))):
+        speed = random.uniform(1380, 1700) + random.normal(0, 100 * roughness, len(DEPTHS))
+        top, bottom = sorted(random.integers(0, len(DEPTHS), 2))
+        speed[:top] = speed[bottom + 1 :] = np.nan
+        place = random.uniform([-90, -180], [90, 180])
+        casts.append(row_of(place, 86400 * (day + random.uniform(-30, 30)), speed))
+    return Packet(header, np.array(values), np.array(casts) if casts else NO_CASTS)
 
 
 @given(packets(), st.sampled_from([None, KEY]))
 def test_any_field_comes_back_within_half_a_step(packet, key):
     decoded = decode(encode(packet, key), key)
-    assert decoded.header == packet.header._replace(keyed=bool(key))
+    assert decoded.header == packet.header._replace(
+        keyed=bool(key), has_casts=len(packet.casts) > 0
+    )
+    np.testing.assert_array_equal(decoded.casts, packet.casts)
     for scale, found, sent in zip(SCALES, decoded.values, packet.values, strict=False):
         half_step = packet.header.step * scale.unit / 2
         np.testing.assert_allclose(found, sent, rtol=0, atol=half_step + 1e-5)
@@ -83,12 +94,15 @@ def test_a_key_refuses_all_but_its_own_packets():
 
 
 def test_a_later_version_is_named():
-    content = b"\x40" + uniform_packet(0, 20)[1:-4]
-    with pytest.raises(InputError, match="format 2 needs a newer"):
+    content = b"\x60" + uniform_packet(0, 20)[1:-4]
+    with pytest.raises(InputError, match="format 3 needs a newer"):
         decode(content + checksum(content, None))
 
 
-@given(st.sampled_from([b"", b"\x22\x5c", b"\x2a\x5c", b"\x32\x5c"]), st.binary(max_size=60))
+@given(
+    st.sampled_from([b"", b"\x22\x5c", b"\x2a\x5c", b"\x32\x5c", b"\x42\x5c"]),
+    st.binary(max_size=60),
+)
 def test_any_bytes_decode_or_are_refused(start, rest):
     content = bytearray(start + rest)
     content[5:6] = bytes(byte & 0xC7 for byte in content[5:6])  # small squares keep this quick
@@ -128,7 +142,7 @@ def test_hex_may_be_saved_by_any_editor(tmp_path):
 
 def documented_vectors():
     blocks = re.findall(r"```vector\n(.*?)```", (ROOT / "docs/packet.md").read_text(), re.DOTALL)
-    assert len(blocks) == 3
+    assert len(blocks) == 4
     for block in blocks:
         message, *lines = block.splitlines()
         yield bytes.fromhex(message), " ".join(lines).split()
@@ -141,6 +155,8 @@ def listing(packet):
     for scale, period, values in zip(SCALES, header.periods, packet.values, strict=False):
         words += f"day {period.first_day} days {period.days}".split()
         words += ["-" if np.isnan(v) else str(round(v / scale.unit)) for v in values.flat]
+    for north, east, hour, *speeds in packet.casts.tolist():
+        words += map(str, ["north", north, "east", east, "hour", hour, *speeds])
     return words
 
 

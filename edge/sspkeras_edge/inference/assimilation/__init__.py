@@ -2,5 +2,5 @@
 
 `legs` cuts a stream of samples, `cast_filter` holds the legs and picks those that bear on a place,
 `kriging` weighs them depth by depth, `column` spreads the result through the model's covariance,
-and `correction` runs those steps for each estimate.
+`correction` runs those steps for one estimate, and `assimilator` for all of a job's.
 """

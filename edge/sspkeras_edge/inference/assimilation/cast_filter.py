@@ -12,7 +12,7 @@ from sspkeras_edge.inference.assimilation.legs import (
     COUNT,
     DEPTH,
     EVENT,
-    LOST,
+    ROUGH,
     Course,
     Leg,
     by_node,
@@ -76,6 +76,7 @@ class CastFilter:
         self._numbers: dict[bytes, int] = {}  # of the legs, by their first samples
         self._streams: dict[str, _Stream] = {}
         self._lock = threading.Lock()
+        self.version = object()  # another after each change
         self.add(checked_casts(list(casts)))
 
     def __len__(self) -> int:
@@ -106,6 +107,7 @@ class CastFilter:
             self._store(changed)
             if self._most_legs and changed:
                 self._forget(self._most_legs)
+            self.version = object()
 
     def _follow(self, name: str, samples: np.ndarray, changed: dict[bytes, Leg]) -> None:
         if not samples.size:
@@ -177,7 +179,7 @@ class CastFilter:
             keys, legs, streams = list(self._numbers), self._legs.copy(), self._streams.copy()
         return {
             "format_version": np.array(FORMAT_VERSION),
-            "samples": np.hstack([np.empty((LOST + 1, 0)), *(leg.samples for leg in legs)]),
+            "samples": np.hstack([np.empty((ROUGH + 1, 0)), *(leg.samples for leg in legs)]),
             "leg_sizes": np.array([leg.samples.shape[1] for leg in legs], int),
             "leg_starts": np.frombuffer(b"".join(keys)).reshape(-1, COUNT),
             "stream_names": np.array(list(streams), str),

@@ -41,6 +41,8 @@ def update(
 
     beyond = abs(_STRETCHED - _STRETCHED[seen[_nearest(seen)]])
     strange = np.maximum(prior - plain.variance[seen], 0) * np.sqrt(explained)
+    # Far from the legs, today's SST and sea level have the last word on what they measure.
+    strange *= np.minimum(model.variance / plain.variance, 1)[seen] ** (1 - explained)
     strange = np.interp(NODES, NODES[seen], strange) * np.exp(-beyond / scales.strange_reach)
     before = model.variance + strange
     gain = before[seen] / (before[seen] + error)  # if each depth stood alone
@@ -67,10 +69,12 @@ def update(
 
     # Between knots, each measured node keeps its own detail, the more so the surer it is.
     alone, left = gain * reading, gain * error
+    # And depths tell on each other only as far as some are better known than others.
+    behind = ((explained.max() - explained) / (1 - explained))[used]
+    together, leeway = behind * (at_knots[observed] - alone[used]), np.sqrt(left)
+    at_knots[observed] = alone[used] + together
     change = np.interp(NODES, NODES[knots], at_knots)
-    leeway = np.sqrt(left)
-    together = (at_knots[observed] - alone[used]) / leeway[used]
-    change[seen] = alone + leeway * np.interp(NODES[seen], NODES[at], together)
+    change[seen] = alone + leeway * np.interp(NODES[seen], NODES[at], together / leeway[used])
     kept = 1 - np.vecdot(kalman_gain, cross) / covariance.diagonal()
     variance = before * np.interp(NODES, NODES[knots], np.maximum(kept, 0))
     variance[seen] = left + doubt

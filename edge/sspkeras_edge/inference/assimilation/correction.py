@@ -1,28 +1,37 @@
-"""Running the filter for each of a model's estimates, and putting the results on their depths."""
+"""The whole filter for one estimate: pick the legs, weigh them, and update the water column."""
 
-from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sspkeras_edge.inference.assimilation import gridding, legs
 from sspkeras_edge.inference.assimilation.background import Background
-from sspkeras_edge.inference.assimilation.cast_filter import CastFilter
-from sspkeras_edge.inference.assimilation.column import update
+from sspkeras_edge.inference.assimilation.cast_filter import CastFilter, Nearby
+from sspkeras_edge.inference.assimilation.column import Column, update
 from sspkeras_edge.inference.assimilation.kriging import Departures, krige
 from sspkeras_edge.inference.assimilation.nodes import NODES
 from sspkeras_edge.inference.assimilation.scales import SCALES
 from sspkeras_edge.inference.model import Model
 from sspkeras_edge.inference.stencil import Stencils
-from sspkeras_edge.profile import Estimates, Reason, Status, Unstepped
+from sspkeras_edge.profile import Profile, Reason, Status
+from sspkeras_edge.reading import Cast
 
 INLAND_KM = 10.0  # how near a cast must be to answer for a place that the model lacks
 _SAME_SEABED_KM = 1.0
-# Within the first distance and time a leg is set against the model here; from twice those, against
-# the model at its own place.
+# Within this distance and time a leg is set against the model here; from twice those, against the
+# model at its own place.
 _SAME_MODEL = np.array([15.0, 15.0, 15.0, 2 * 86400.0])
-_TOLERANCE = 0.02  # m/s, or of salinity: how closely the depths of one profile follow its detail
+_COASTAL = Reason.SHELF | Reason.ENCLOSED
+
+
+class Correction(NamedTuple):
+    column: Column
+    background: Background  # what the column's change is added to
+    legs_used: int
+    reasons: Reason
+    measured_to: float  # the depth of the deepest sample used
+    seabed_below: float  # and of the deepest taken right here
 
 
 class Corrector:
@@ -30,122 +39,77 @@ class Corrector:
 
     def __init__(self, model: Model) -> None:
         self.model, self.scales = model, SCALES
-        self._fine = np.union1d(NODES[model.depth[-1] >= NODES], model.depth)
-        self._is_level = np.isin(self._fine, model.depth)
         self._plain = lru_cache(maxsize=64)(self._run_without_inputs)
         self._gridded = lru_cache(maxsize=48)(self._grid)
 
-    def depths(self, casts: CastFilter) -> np.ndarray:
-        """Those that many estimates share: the model's levels, and wherever a cast has a sample."""
-        sampled = NODES[casts.sampled_nodes()]
-        return np.union1d(self.model.depth, sampled[sampled <= self.model.depth[-1]])
-
-    def correct(
-        self,
-        found: Estimates,
-        casts: CastFilter,
-        hindsight: bool,
-        depth: np.ndarray | None,
-        stepped: np.ndarray | None,
-    ) -> None:
-        """Change `found`, which is on the model's levels, and move it to `depth`.
-
-        Without `depth`, there is one estimate, and it gets the depths that its own detail needs.
-        With `stepped`, it ends on those, and keeps the others aside.
-        """
-        events = legs.event_at(found.latitude, found.longitude, found.time).T
-        curves: Iterable[np.ndarray | None] = (
-            self._corrected(found, row, casts, event, hindsight) for row, event in enumerate(events)
-        )
-        if depth is None:
-            (only,) = curves = list(curves)
-            depth = found.levels if only is None else self._fine[self._needed(only)]
-        count, targets = len(events), [depth] if stepped is None else [depth, stepped]
-        results = [np.empty((3, count, len(target)), np.float32) for target in targets]
-        for row, curve in enumerate(curves):
-            plain = found.sound_speed[row], found.sound_speed_std[row], found.expected_salinity[row]
-            source, values = (found.levels, plain) if curve is None else (self._fine, curve)
-            for target, result in zip(targets, results, strict=True):
-                result[:, row] = [np.interp(target, source, value) for value in values]
-        speed, spread, found.expected_salinity = results[0]
-        found.salinity_depth, found.depth = depth.copy(), targets[-1].copy()
-        found.sound_speed, found.sound_speed_std = results[-1][:2]
-        if stepped is not None:
-            found.unstepped = Unstepped(depth, speed, spread, found.sound_speed)
-
-    def _corrected(
-        self, found: Estimates, row: int, casts: CastFilter, event: np.ndarray, hindsight: bool
-    ) -> np.ndarray | None:
-        """Speed, spread and salinity on the fine depths. The row's other values are set here."""
-        nearby = casts.near(event, hindsight)
-        inland = found.status[row] == Status.UNAVAILABLE
-        if inland and not self.model.box.contains(found.latitude[row], found.longitude[row]):
-            return None
-        km = np.sqrt(((nearby.events[:, :3] - event[:3]) ** 2).sum(1))
+    def correct(self, profile: Profile, event: np.ndarray, nearby: Nearby) -> Correction | None:
+        """`profile` is the model's at `event`, on its levels. None if no leg can be used."""
+        inland = profile.status == Status.UNAVAILABLE
+        offsets = nearby.events - event
+        km = np.sqrt(np.vecdot(offsets[:, :3], offsets[:, :3]))
         grids: list[Any] = [self._gridded(leg) for leg in nearby.legs]
         used = [n for n, grid in enumerate(grids) if grid is not None]
-        used = [n for n in used if km[n] <= INLAND_KM] if inland else used
-        if (used or not inland) and (nearby.some_unused or len(used) < len(grids) or not used):
-            found.reasons[row] |= Reason.CASTS_UNUSED
+        if inland:
+            inside = self.model.box.contains(profile.latitude, profile.longitude)
+            used = [n for n in used if inside and km[n] <= INLAND_KM]
         if not used:
             return None
-        stack = _stacked([grids[n] for n in used])
-
-        if inland:
-            plain = model = _from_samples(stack, found.factors[row])
-            found.status[row] = Status.CLIMATOLOGY
-            found.reasons[row] |= Reason.ENCLOSED
-            speed = np.interp(self._fine, NODES, model.speed)
-        else:
-            water = [found.sound_speed, found.deep_sound_speed, found.sound_speed_std]
-            water += [found.expected_salinity, found.factors]
-            model = Background.of(found.levels, found.deep_depth, *(x[row] for x in water))
-            plain = self._plain_at(event) or model
-            speed = np.interp(self._fine, found.levels, found.sound_speed[row])
-        departures = self._departures(stack, nearby.events[used], event, plain, inland)
-        count = stack.shape[-1]
-        evidence = krige(departures, plain.speed[:count], plain.variance[:count], self.scales)
-        column = update(evidence, plain, model, found.levels, self.scales)
-
-        found.factors[row], found.casts_used[row] = column.factors, len(used)
-        measured = NODES[:count], column.change[:count]
-        found.deep_sound_speed[row] += np.interp(found.deep_depth, *measured, right=0)
-        found.reasons[row] |= Reason.CASTS_USED
+        reasons = Reason.CASTS_USED
+        if nearby.some_unused or len(used) < len(grids):
+            reasons |= Reason.CASTS_UNUSED
         if any(nearby.legs[n].lost_samples for n in used):
-            found.reasons[row] |= Reason.SAMPLES_DROPPED
-        here = stack[gridding.DEPTH, km[used] <= _SAME_SEABED_KM].max(initial=0)
-        if here > found.seabed[row]:
-            found.seabed[row] = np.ceil(here)
-        values = column.change, np.sqrt(column.variance), column.salinity
-        curve = np.array([np.interp(self._fine, NODES, value) for value in values])
-        curve[0] += speed
-        return curve
+            reasons |= Reason.SAMPLES_DROPPED
 
-    def _departures(
-        self,
-        stack: np.ndarray,
-        events: np.ndarray,
-        here: np.ndarray,
-        plain: Background,
-        inland: bool,
-    ) -> Departures:
-        count, covered = stack.shape[-1], stack[gridding.COVERED] > 0
-        speed = stack[gridding.SPEED] - np.interp(stack[gridding.DEPTH], NODES, plain.speed)
-        salinity = stack[gridding.SALINITY] - plain.salinity[:count]
-        remote = np.sqrt((((events - here) / _SAME_MODEL) ** 2).sum(1)) - 1
-        for n in () if inland else (remote > 0).nonzero()[0]:
+        stack = _stacked([grids[n] for n in used])
+        if inland:
+            plain = model = _from_samples(stack, profile.factors)
+            reasons |= Reason.ENCLOSED
+        else:
+            water = [profile.sound_speed, profile.deep_sound_speed, profile.sound_speed_std]
+            water += [profile.expected_salinity, profile.factors]
+            model = Background.of(profile.levels, profile.deep_depth, *water)
+            plain = self._plain_at(event) or model
+        departures = _departures(stack, event, plain, [nearby.legs[n] for n in used])
+        if not inland:
+            self._refer_to_own_places(departures, nearby.events[used], event, plain)
+        count = stack.shape[-1]
+        scales = self.scales.at(profile.latitude, bool((profile.reasons | reasons) & _COASTAL))
+        evidence = krige(departures, plain.speed[:count], plain.variance[:count], scales)
+        column = update(evidence, plain, model, profile.levels, scales)
+        seabed_below = stack[gridding.DEPTH, km[used] <= _SAME_SEABED_KM].max(initial=0)
+        return Correction(column, model, len(used), reasons, NODES[count - 1], seabed_below)
+
+    def legs_near(
+        self, casts: CastFilter, latitude: float, longitude: float, time: np.datetime64
+    ) -> list[Cast]:
+        """The legs that an estimate there would use, each as one cast with its sound speed."""
+        found = []
+        for leg in casts.near(legs.event_at(latitude, longitude, time)).legs:
+            if (grid := self._gridded(leg)) is not None:
+                water = grid[[gridding.DEPTH, gridding.SPEED]][:, grid[gridding.COVERED] > 0]
+                ended = np.datetime64(int(leg.samples[legs.LATEST].max()), "s")
+                found.append(Cast(*legs.position_of(leg.outline()), ended, *water))
+        return found
+
+    def _refer_to_own_places(
+        self, departures: Departures, events: np.ndarray, here: np.ndarray, plain: Background
+    ) -> None:
+        """A remote leg's departure is from the model at its own place and season."""
+        apart = (events - here) / _SAME_MODEL
+        share = np.minimum(np.sqrt(np.vecdot(apart, apart)) - 1, 1)
+        count = departures.speed.shape[1]
+        for n in (share > 0).nonzero()[0]:
             if there := self._plain_at(events[n]):
-                speed[n] -= min(remote[n], 1) * (there.speed - plain.speed)[:count]
-                salinity[n] -= min(remote[n], 1) * (there.salinity - plain.salinity)[:count]
-        salinity[~covered | np.isnan(salinity)] = 0
-        offset = stack[gridding.EVENT] - here[:, None, None]
-        return Departures(speed * covered, salinity, stack[gridding.DOUBT], offset, covered)
+                weight = share[n] * departures.covered[n]
+                departures.speed[n] -= weight * (there.speed - plain.speed)[:count]
+                weight *= departures.salinity[n] != 0  # where it was measured at all
+                departures.salinity[n] -= weight * (there.salinity - plain.salinity)[:count]
 
     def _grid(self, leg: legs.Leg) -> np.ndarray | None:
         return gridding.gridded(leg, lambda: self._plain_at(leg.outline()[:4]))
 
     def _plain_at(self, event: np.ndarray) -> Background | None:
-        """To the nearest kilometre and hour, so that a vehicle's queries share a run."""
+        """The model with no SST or sea level, to the nearest kilometre and hour."""
         x, y, z, seconds = event.tolist()
         return self._plain(round(x), round(y), round(z), round(seconds / 3600))
 
@@ -159,15 +123,6 @@ class Corrector:
         water = (answer[name][0] for name in (*names, "covariance_factors"))
         return Background.of(self.model.depth, self.model.deep_depth, *water)
 
-    def _needed(self, curve: np.ndarray) -> np.ndarray:
-        """The model's levels, the corners, and any other depth that lines between those miss."""
-        fine, kept = self._fine, self._is_level.copy()
-        gap = np.diff(fine)
-        kept[1:-1] |= (abs(np.diff(np.diff(curve) / gap)) * gap[1:]).max(0) > _TOLERANCE
-        for values in curve:
-            kept |= abs(np.interp(fine, fine[kept], values[kept]) - values) > _TOLERANCE
-        return kept
-
 
 def _stacked(grids: list[np.ndarray]) -> np.ndarray:
     """(row, leg, node)."""
@@ -175,6 +130,18 @@ def _stacked(grids: list[np.ndarray]) -> np.ndarray:
     for n, grid in enumerate(grids):
         stack[:, n, : grid.shape[1]] = grid
     return stack
+
+
+def _departures(
+    stack: np.ndarray, event: np.ndarray, plain: Background, used: list[legs.Leg]
+) -> Departures:
+    covered = stack[gridding.COVERED] > 0
+    speed = stack[gridding.SPEED] - np.interp(stack[gridding.DEPTH], NODES, plain.speed)
+    salinity = stack[gridding.SALINITY] - plain.salinity[: stack.shape[-1]]
+    salinity[~covered | np.isnan(salinity)] = 0
+    offset = stack[gridding.EVENT] - event[:, None, None]
+    rough = np.array([leg.samples[legs.ROUGH, 0] for leg in used])
+    return Departures(speed * covered, salinity, stack[gridding.DOUBT], offset, covered, rough)
 
 
 def _from_samples(stack: np.ndarray, factors: np.ndarray) -> Background:

@@ -9,14 +9,16 @@ from sspkeras_edge.inference.assimilation.background import Background
 from sspkeras_edge.inference.assimilation.nodes import NODES, nearest_node
 
 # The rows of a gridded leg. `DEPTH` is the node's, but the sample's own at either end. `DOUBT` is
-# the variance that no instrument removed, as a share of the model's.
+# the variance that no instrument removed, as a share of the internal waves'.
 DEPTH, SPEED, SALINITY, X, Y, Z, TIME, DOUBT, COVERED = range(9)
 EVENT = slice(X, DOUBT)
 
 _STRAIGHT_GAP = 15.0  # metres; across a wider gap between samples, the model gives the shape
 _WIDEST_GAP = 30.0  # metres, plus the depth; a wider one counts as not measured
-_LINE_METRES = 300.0  # plus the depth: how far a line between samples takes to be no guide
-_ASSUMED_SALINITY_DOUBT = 0.03
+_WAVE_METRES = (
+    10.0  # plus 2% of the depth: this far from a sample, the water may as well have moved
+)
+_ASSUMED_SALINITY_DOUBT = 1.0
 
 Lazy = Callable[[], Background | None]  # most legs need no run of the model
 
@@ -40,7 +42,7 @@ def gridded(leg: legs.Leg, background: Lazy) -> np.ndarray | None:
     top, bottom = ends[below - 1], ends[below]
     gap = bottom - top
     covered = gap <= _WIDEST_GAP + top
-    grid[DOUBT] += covered * (nodes - top) * (bottom - nodes) / gap / (_LINE_METRES + nodes)
+    grid[DOUBT] += covered * (nodes - top) * (bottom - nodes) / gap / (_WAVE_METRES + nodes / 50)
     wide = covered & (gap > _STRAIGHT_GAP)
     if wide.any() and (model := background()):
         straight = np.interp(nodes, depth, np.interp(depth, NODES, model.speed))

@@ -15,8 +15,11 @@ from sspkeras_edge.inference.assimilation.scales import Scales
 INSTRUMENT_VARIANCE = 0.02**2  # (m/s)^2
 BIAS, EDDY, FRONT, TIDE, WAVE = range(5)
 _TIDE_DAYS = 12.42 / 24
+_HERE_KM, _NOW_SECONDS = 0.07, 60.0  # a typed position or time is no sharper
+_ROUGHNESS = 2.0  # the variance of a packet's rounding, over that of internal waves
 _LEAST_BIAS_SHARE = 0.05
 _PLUME_SURPRISE = 16.0  # squared departure over the model's variance; the rest is taken as local
+_LID_METRES = 8.0  # internal waves die away towards the surface
 _LEARNING_ROUNDS = 2
 _PROBES = (np.arange(4) + 0.5) / 4  # the places in a stretch from which variability is learnt
 _LAYERS = np.arange(len(NODES) // NODES_A_LAYER + 1)
@@ -31,9 +34,10 @@ class Departures(NamedTuple):
 
     speed: np.ndarray
     salinity: np.ndarray
-    doubt: np.ndarray  # variance that the samples leave, as a share of the model's
+    doubt: np.ndarray  # variance that the samples leave, as a share of the waves'
     offset: np.ndarray  # (4, leg, node): from the wanted place and time, in km and seconds
     covered: np.ndarray
+    rough: np.ndarray  # by leg: whether it came in a packet
 
 
 class Evidence(NamedTuple):
@@ -42,7 +46,7 @@ class Evidence(NamedTuple):
     speed: np.ndarray  # the expected departure
     salinity: np.ndarray
     variance: np.ndarray  # that remains
-    prior: np.ndarray  # the variance before the legs were weighed, at least the model's
+    prior: np.ndarray  # the variance before the legs were weighed
     doubt: np.ndarray  # variance that comes on top
     covered: np.ndarray
 
@@ -59,13 +63,12 @@ def krige(legs: Departures, speed: np.ndarray, variance: np.ndarray, scales: Sca
     middle = first + length // 2
     present = legs.covered[:, middle].T
 
-    likeness = _likeness(legs.offset[:, :, middle].T, present, scales)
-    noise = np.eye(count) * np.where(present, INSTRUMENT_VARIANCE, 1)[:, None]
+    likeness = _likeness(legs.offset[:, :, middle].T, present, NODES[middle], scales)
     sizes = _usual_sizes(legs, speed, variance, scales)[:, middle]
-    total = sizes.sum(0)
+    noise = INSTRUMENT_VARIANCE + _ROUGHNESS * sizes[WAVE, :, None] * legs.rough
+    noise = np.eye(count) * np.where(present, noise, 1)[:, None]
     if count > 1:
         sizes *= _learnt(legs.speed, first, length, present, sizes, likeness, noise, scales)
-    sizes[BIAS] = np.maximum(total - sizes[EDDY:].sum(0), sizes[BIAS])
 
     covariance = np.einsum("ks,ksij->sij", sizes, likeness)
     to_here, prior = covariance[:, :-1, -1], covariance[:, -1, -1]
@@ -73,22 +76,25 @@ def krige(legs: Departures, speed: np.ndarray, variance: np.ndarray, scales: Sca
     remaining = np.maximum(prior - np.vecdot(weights, to_here), INSTRUMENT_VARIANCE / count)
 
     covered, by_node = np.asarray(legs.covered.any(0)), weights.T[:, stretch]
-    expected = []
-    for departures in (legs.speed, legs.salinity):
-        seams = _seams(departures, weights, present, first, remaining[stretch], scales)
-        expected.append(((by_node * departures).sum(0) + seams) * covered)
+    departures = np.array([legs.speed, legs.salinity])
+    expected = np.einsum("ln,qln->qn", by_node, departures)
+    expected += _seams(departures, weights, present, first, remaining[stretch], scales)
     heave = (remaining / sizes[TIDE:].sum(0))[stretch]
-    speed, salinity = (_blurred(values, covered, heave, scales) for values in expected)
-    doubt = (by_node.clip(0, 1) * legs.doubt).sum(0) * variance
+    speed, salinity = _blurred(expected, covered, heave, scales)
+    doubt = (by_node.clip(0, 1) * legs.doubt).sum(0) * sizes[WAVE, stretch]
     return Evidence(speed, salinity, remaining[stretch], prior[stretch], doubt, covered)
 
 
-def _likeness(offset: np.ndarray, present: np.ndarray, scales: Scales) -> np.ndarray:
+def _likeness(
+    offset: np.ndarray, present: np.ndarray, depth: np.ndarray, scales: Scales
+) -> np.ndarray:
     """Correlations as (kind, stretch, leg, leg), with the wanted place as one more leg."""
     stretches, count = present.shape
     events, known = np.zeros((stretches, count + 1, 4)), np.ones((stretches, count + 1))
     events[:, :-1], known[:, :-1] = offset * present[..., None], present
-    place, days = events[..., :3], events[..., 3] / 86400
+    place, seconds = events[..., :3], events[..., 3]
+    place *= 1 - _HERE_KM / np.maximum(np.sqrt(np.vecdot(place, place)), _HERE_KM)[..., None]
+    days = np.sign(seconds) * np.maximum(abs(seconds) - _NOW_SECONDS, 0) / 86400
     products, squares = place @ place.mT, np.vecdot(place, place)
     km_squared = np.maximum(squares[:, :, None] + squares[:, None] - 2 * products, 0)
     lag = days[:, :, None] - days[:, None]
@@ -99,10 +105,14 @@ def _likeness(offset: np.ndarray, present: np.ndarray, scales: Scales) -> np.nda
         (scales.tide_km, scales.tide_days),
         (scales.wave_km, scales.wave_days),
     ]
-    apart = np.sqrt(np.power(reach, -2.0) @ [km_squared.ravel(), lag.ravel() ** 2])
-    apart = apart.reshape(-1, *lag.shape)
+    per_km, per_day = np.power(reach, -2.0).T[..., None, None, None]
+    per_day = per_day * np.ones((stretches, 1, 1))
+    per_day[:FRONT, :, 0, 0] *= (1 + scales.surface_haste * np.exp(-depth / 60)) ** 2
+    apart = per_km * km_squared
+    apart += per_day * lag**2
+    np.sqrt(apart, out=apart)
     likeness = np.exp(-apart)
-    likeness[:TIDE] *= 1 + apart[:TIDE]  # Matern's 3/2: these are smooth, so a trend carries on
+    likeness[:TIDE] *= 1 + apart[:TIDE]  # Matern's 3/2: smooth, so that a trend carries on
     phase = 2 * np.pi / _TIDE_DAYS * days
     dial = np.stack([np.cos(phase), np.sin(phase)], axis=-1)
     likeness[TIDE] *= dial @ dial.mT  # the cosine of the lag
@@ -120,6 +130,7 @@ def _usual_sizes(
     gradient = np.zeros(len(mean))
     gradient[1:] = np.diff(speed + mean) / np.diff(nodes) * (count[1:] == count[:-1])
     steepness = _local_mean(gradient**2, np.ones(len(mean)))
+    steepness *= (nodes / (nodes + _LID_METRES)) ** 2
     # Water that the model can't explain is believed, and shows the model to be too sure.
     surprise = _local_mean(mean**2, covered) / variance
     widened = variance * np.maximum(surprise.clip(max=_PLUME_SURPRISE) / scales.usual_surprise, 1)
@@ -154,8 +165,9 @@ def _learnt(
 ) -> np.ndarray:
     """By how much to multiply `sizes`, so that the legs' differences become likelier.
 
-    There is a factor for each kind, and one for each layer. Each round is a fixed-point step of
-    restricted maximum likelihood: the variance seen over the variance expected.
+    There is a factor for each quick kind, and one for each layer; a dozen legs say too little of
+    the slow kinds. Each round is a fixed-point step of restricted maximum likelihood: the variance
+    seen over the variance expected.
     """
     layer = first // NODES_A_LAYER
     order = np.lexsort((length * (present.sum(1) - 1), layer))
@@ -166,7 +178,6 @@ def _learnt(
     # What all the legs share says nothing of how they vary, so it is given ample room.
     shared = 100 * usual.sum(0)[:, None, None] * there[:, :, None] * there[:, None]
     fixed, flat = shared + noise[chosen], likeness.reshape(*usual.shape, -1)
-    trust = np.array([scales.eddy_trust, *[scales.quick_trust] * 3])
     neighbourly = _NEIGHBOURLY[: len(chosen), : len(chosen)]
 
     factors = np.ones_like(usual)
@@ -175,14 +186,14 @@ def _learnt(
         inverse = np.linalg.inv(np.einsum("ks,ksij->sij", now, likeness) + fixed)
         pulls = inverse @ measured
         squares = (pulls @ pulls.mT).reshape(len(chosen), -1) / len(_PROBES)
-        seen = (np.vecdot(flat, squares) * now * factors)[EDDY:]
-        expected = (np.vecdot(flat, inverse.reshape(len(chosen), -1)) * now)[EDDY:]
-        # The quick kinds fall back on their common factor, and eddies on none.
-        common = (seen[1:].sum() + 1) / (expected[1:].sum() + 1)
-        by_kind = (seen.sum(1) + trust * [1, common, common, common]) / (expected.sum(1) + trust)
+        seen = np.maximum(np.vecdot(flat, squares) * now * factors, 0)[FRONT:]
+        expected = np.maximum(np.vecdot(flat, inverse.reshape(len(chosen), -1)) * now, 0)[FRONT:]
+        common = (seen.sum() + 1) / (expected.sum() + 1)
+        by_kind = seen.sum(1) + scales.kind_trust * common
+        by_kind /= expected.sum(1) + scales.kind_trust
         by_layer = neighbourly @ (seen.T @ (1 / by_kind)) + scales.layer_trust
         by_layer /= neighbourly @ expected.sum(0) + scales.layer_trust
-        factors[EDDY:] = by_kind[:, None] * by_layer
+        factors[FRONT:] = by_kind[:, None] * by_layer
     return factors[:, layer]
 
 
@@ -202,20 +213,22 @@ def _seams(
     downward = variance[edge] > variance[edge - 1]
     sure, way = edge - downward, 2 * downward - 1
     gained = np.where(downward[:, None], present[1:] > present[:-1], present[:-1] > present[1:])
-    step = np.vecdot(weights[:-1] - weights[1:], departures.T[sure]) * way * ~gained.any(1)
+    steps = np.vecdot(weights[:-1] - weights[1:], departures.mT[:, sure]) * way * ~gained.any(1)
     nodes = (sure + way)[:, None] + way[:, None] * _SEAM
     inside = (nodes >= 0) & (nodes < len(variance))
     nodes *= inside
     share = np.sqrt(np.minimum(variance[nodes] / variance[nodes[:, :1]], 1)) * inside
-    spread = step[:, None] * share * np.exp(-(_SEAM + 0.5) / scales.seam_nodes)
-    return np.bincount(nodes.ravel(), spread.ravel(), len(variance))
+    share *= np.exp(-(_SEAM + 0.5) / scales.seam_nodes)
+    spread = ((step[:, None] * share).ravel() for step in steps)
+    return np.array([np.bincount(nodes.ravel(), values, len(variance)) for values in spread])
 
 
 def _blurred(
-    departure: np.ndarray, covered: np.ndarray, heave: np.ndarray, scales: Scales
-) -> np.ndarray:
+    departures: np.ndarray, covered: np.ndarray, heave: np.ndarray, scales: Scales
+) -> list[np.ndarray]:
     """Layers have risen or fallen since they were measured; `heave` is 1 once that is unknown."""
     nodes, heave = NODES[: len(covered)], np.minimum(heave, 25)
     width = scales.blur_metres * heave / np.sqrt(1 + heave) * (1 + nodes / 100)
-    moved = np.interp(nodes + _BLUR_OFFSETS[:, None] * width, nodes[covered], departure[covered])
-    return _BLUR_WEIGHTS @ moved * covered
+    moved = nodes + _BLUR_OFFSETS[:, None] * width
+    blurred = (np.interp(moved, nodes[covered], values[covered]) for values in departures)
+    return [_BLUR_WEIGHTS @ values * covered for values in blurred]

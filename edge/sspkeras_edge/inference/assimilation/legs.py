@@ -17,12 +17,13 @@ from sspkeras_edge.reading import RANGES, Cast, Measurements, within
 TURN_METRES = 3.0  # back from its furthest depth, which is more than a swell moves a probe
 DWELL_SECONDS = 300.0  # without reaching a new depth
 PAUSE_SECONDS, LEAP_KM = 1800.0, 2.0
+PACKET_SOURCE = "a packet"  # the source of casts that came over the link, coarsely rounded
 _AT_ONCE = 2048  # samples searched for a turn
 
 # A table of samples has these rows. A column may be the mean of `COUNT` samples, the last of which
-# was taken at `LATEST`. `LOST` is above 0 if the checks dropped others of its cast. An event is a
-# place in earth-centred kilometres, and Unix seconds.
-DEPTH, SPEED, TEMPERATURE, SALINITY, X, Y, Z, TIME, COUNT, LATEST, LOST = range(11)
+# was taken at `LATEST`. `LOST` is above 0 if the checks dropped others of its cast, and `ROUGH` if
+# it came in a packet. An event is a place in earth-centred kilometres, and Unix seconds.
+DEPTH, SPEED, TEMPERATURE, SALINITY, X, Y, Z, TIME, COUNT, LATEST, LOST, ROUGH = range(12)
 PLACE, EVENT = slice(X, TIME), slice(X, COUNT)
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
 
@@ -47,8 +48,8 @@ def samples_of(casts: Sequence[Cast]) -> np.ndarray:
         for name in ("depth", "sound_speed", "temperature", "salinity")
     ]
     event = event_at(given["sample_latitude"], given["sample_longitude"], given["sample_time"])
-    lost = np.array([bool(cast.dropped) for cast in casts])[given.cast]
-    table = np.array([*water, *event, np.ones_like(event[3]), event[3], lost])
+    marks = np.array([(bool(c.dropped), c.source == PACKET_SOURCE) for c in casts])[given.cast].T
+    table = np.array([*water, *event, np.ones_like(event[3]), event[3], *marks])
     measured = np.fmin(table[SPEED], table[TEMPERATURE])
     return table[:, np.isfinite(table[DEPTH] + measured + event.sum(0))]
 

@@ -1,5 +1,6 @@
 """The filter's fitted numbers. `scripts/fit_filter.py` fits them; docs/casts.md says on what."""
 
+import math
 from typing import NamedTuple
 
 
@@ -9,14 +10,14 @@ class Scales(NamedTuple):
     A `share` is of the model's variance. A `heave` is the metres by which layers rise and fall.
     """
 
-    bias_km: float = 300.0  # what the model has wrong for a season; it takes the remaining share
-    bias_days: float = 150.0
-    eddy_km: float = 45.0
-    eddy_days: float = 14.0
-    eddy_share: float = 0.6
+    bias_km: float = 180.0  # what the model has wrong for a season; it takes the remaining share
+    bias_days: float = 90.0
+    eddy_km: float = 50.0
+    eddy_days: float = 12.0
+    eddy_share: float = 0.55
     front_km: float = 5.0
     front_days: float = 1.0
-    front_share: float = 0.12
+    front_share: float = 0.08
     tide_km: float = 30.0  # the internal tide
     tide_days: float = 2.0
     tide_share: float = 0.02
@@ -27,9 +28,8 @@ class Scales(NamedTuple):
     wave_heave: float = 2.0
 
     # How many differences between legs weigh as much as the numbers above, when a mission's own
-    # variability is learnt: for eddies, for each quicker kind, and for each layer.
-    eddy_trust: float = 6.0
-    quick_trust: float = 3.0
+    # variability is learnt: for each of the three quick kinds, and for each layer.
+    kind_trust: float = 3.0
     layer_trust: float = 3.0
     usual_surprise: float = 1.5  # squared departure over the model's variance; past it, that grows
 
@@ -40,6 +40,20 @@ class Scales(NamedTuple):
     fine_reach: float = 0.1
     strange_reach: float = 0.5
     least_fine_share: float = 0.1
+
+    surface_haste: float = 1.6  # how many more times as fast the slow kinds change at the surface
+    tropical_size: float = 1.5  # eddies on the equator, against those of middle latitudes
+    tropical_life: float = 0.8
+    shelf_size: float = 0.9
+
+    def at(self, latitude: float, on_shelf: bool) -> "Scales":
+        tropical = math.exp(-((latitude / 15) ** 2))
+        size = self.shelf_size if on_shelf else 1
+        return self._replace(
+            bias_km=self.bias_km * size,
+            eddy_km=self.eddy_km * size * self.tropical_size**tropical,
+            eddy_days=self.eddy_days * self.tropical_life**tropical,
+        )
 
 
 SCALES = Scales()
