@@ -63,9 +63,9 @@ def test_a_vehicles_own_dive_sent_back_to_it_changes_nothing():
     alone, both = (
         ESTIMATOR.estimate(*where, casts=[dive, *more], step=5) for more in ([], inbox.casts())
     )
-    assert both.casts_used == 2
-    assert np.sqrt(np.mean((both.sound_speed - alone.sound_speed) ** 2)) < 0.1
-    assert both.sound_speed_std.mean() > 0.8 * alone.sound_speed_std.mean()
+    assert len(inbox.casts()) == both.casts_used == 1
+    np.testing.assert_array_equal(both.sound_speed, alone.sound_speed)
+    np.testing.assert_array_equal(both.sound_speed_std, alone.sound_speed_std)
 
 
 def test_later_and_remote_casts_are_not_sent():
@@ -89,7 +89,7 @@ def test_a_second_message_reaches_the_command_and_the_service(tmp_path):
     assert "1 cast near" in packed.output
     assert "0 to 1900 m" in runner.invoke(main, ["inspect", "f.sbd"]).output
 
-    service = Onboard(Settings(tmp_path / "state", at=where[1], time=where[3]))
+    service = Onboard(Settings(state=tmp_path / "state", at=where[1], time=where[3]))
     service.receive((tmp_path / "f.sbd").read_bytes())
     assert b'"casts_used":1' in service.answer(b"{}")
     assert "casts used" in runner.invoke(on_board, ["estimate", *where, "--state", "state"]).output

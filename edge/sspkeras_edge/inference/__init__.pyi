@@ -1,7 +1,7 @@
 from .assimilation.cast_filter import FURTHEST_KM as FURTHEST_KM
 from .assimilation.cast_filter import OLDEST_CAST_DAYS as OLDEST_CAST_DAYS
 from .assimilation.cast_filter import CastFilter as CastFilter
-from .assimilation.legs import PACKET_SOURCE as PACKET_SOURCE
+from .assimilation.legs import PACKET_FORMAT as PACKET_FORMAT
 from .estimator import Estimator as Estimator
 from .extension import extend_to as extend_to
 from .extension import extended as extended

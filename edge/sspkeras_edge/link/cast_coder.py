@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from sspkeras_edge.geo import wrap_longitude
-from sspkeras_edge.inference import PACKET_SOURCE
+from sspkeras_edge.inference import PACKET_FORMAT
 from sspkeras_edge.link.cell_coder import Coder, logistic
 from sspkeras_edge.reading import Cast
 
@@ -36,7 +36,7 @@ def as_casts(table: np.ndarray) -> list[Cast]:
         place = row[NORTH] / PARTS - 90, float(wrap_longitude(row[EAST] / PARTS))
         time, known = np.datetime64(int(row[HOUR]) * 3600, "s"), row[SPEEDS:] > 0
         water = DEPTHS[known], row[SPEEDS:][known] / 4
-        casts.append(Cast(*place, time, *water, source=PACKET_SOURCE))
+        casts.append(Cast(*place, time, *water, source="a packet", format=PACKET_FORMAT))
     return casts
 
 

@@ -117,7 +117,7 @@ class SampleStore:
             rows = np.frombuffer(b"".join(map(itemgetter(2), parts)), _SAMPLE)
             time, north, east, *_ = rows[-1]
             columns: dict[str, Any] = {name: rows[name].copy() for name in _SAMPLE.names or ()}
-            self._take(Cast(north, east, time, source=source.decode(), **columns))
+            self._take(Cast(north, east, time, source=source.decode(), format="store", **columns))
 
 
 def _record(content: bytes) -> bytes:

@@ -77,7 +77,7 @@ class CastFilter:
         self._streams: dict[str, _Stream] = {}
         self._lock = threading.Lock()
         self.version = object()  # another after each change
-        self.add(checked_casts(list(casts)))
+        self.add(casts)
 
     def __len__(self) -> int:
         return len(self._legs)
@@ -95,10 +95,11 @@ class CastFilter:
         ----------
         casts : Cast or iterable of Cast
             Each of one sample or more. Those of one `source` and `platform` are one stream, which
-            gives the same answers however it is divided.
+            gives the same answers however it is divided. Any that no reader checked are checked here.
         """
         streams: dict[str, list[Cast]] = {}
-        for cast in sorted([casts] if isinstance(casts, Cast) else casts, key=lambda c: c.time):
+        checked = checked_casts([casts] if isinstance(casts, Cast) else list(casts))
+        for cast in sorted(checked, key=lambda cast: cast.time):
             streams.setdefault(f"{cast.source}\n{cast.platform}", []).append(cast)
         with self._lock:
             changed: dict[bytes, Leg] = {}

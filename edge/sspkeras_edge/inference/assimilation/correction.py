@@ -22,6 +22,7 @@ _SAME_SEABED_KM = 1.0
 # Within this distance and time a leg is set against the model here; from twice those, against the
 # model at its own place.
 _SAME_MODEL = np.array([15.0, 15.0, 15.0, 2 * 86400.0])
+_SAME_DIVE = np.array([7.0, 7.0, 7.0, 4 * 3600.0])
 _COASTAL = Reason.SHELF | Reason.ENCLOSED
 
 
@@ -60,6 +61,7 @@ class Corrector:
         if any(nearby.legs[n].lost_samples for n in used):
             reasons |= Reason.SAMPLES_DROPPED
 
+        used = _without_echoes(used, nearby)
         stack = _stacked([grids[n] for n in used])
         if inland:
             plain = model = _from_samples(stack, profile.factors)
@@ -124,6 +126,16 @@ class Corrector:
         return Background.of(self.model.depth, self.model.deep_depth, *water)
 
 
+def _without_echoes(used: list[int], nearby: Nearby) -> list[int]:
+    """A packet may bring back a coarse copy of the vehicle's own dive."""
+    own = [n for n in used if not nearby.legs[n].rough]
+    if len(own) in (0, len(used)):
+        return used
+    apart = (nearby.events[:, None] - nearby.events[own]) / _SAME_DIVE
+    echoes = (np.vecdot(apart, apart) < 1).any(1)
+    return [n for n in used if n in own or not echoes[n]]
+
+
 def _stacked(grids: list[np.ndarray]) -> np.ndarray:
     """(row, leg, node)."""
     stack = np.zeros((len(grids[0]), len(grids), max(grid.shape[1] for grid in grids)))
@@ -140,7 +152,7 @@ def _departures(
     salinity = stack[gridding.SALINITY] - plain.salinity[: stack.shape[-1]]
     salinity[~covered | np.isnan(salinity)] = 0
     offset = stack[gridding.EVENT] - event[:, None, None]
-    rough = np.array([leg.samples[legs.ROUGH, 0] for leg in used])
+    rough = np.array([leg.rough for leg in used])
     return Departures(speed * covered, salinity, stack[gridding.DOUBT], offset, covered, rough)
 
 

@@ -17,7 +17,7 @@ from sspkeras_edge.reading import RANGES, Cast, Measurements, within
 TURN_METRES = 3.0  # back from its furthest depth, which is more than a swell moves a probe
 DWELL_SECONDS = 300.0  # without reaching a new depth
 PAUSE_SECONDS, LEAP_KM = 1800.0, 2.0
-PACKET_SOURCE = "a packet"  # the source of casts that came over the link, coarsely rounded
+PACKET_FORMAT = "packet"  # of casts that came over the link, coarsely rounded
 _AT_ONCE = 2048  # samples searched for a turn
 
 # A table of samples has these rows. A column may be the mean of `COUNT` samples, the last of which
@@ -48,7 +48,7 @@ def samples_of(casts: Sequence[Cast]) -> np.ndarray:
         for name in ("depth", "sound_speed", "temperature", "salinity")
     ]
     event = event_at(given["sample_latitude"], given["sample_longitude"], given["sample_time"])
-    marks = np.array([(bool(c.dropped), c.source == PACKET_SOURCE) for c in casts])[given.cast].T
+    marks = np.array([(bool(c.dropped), c.format == PACKET_FORMAT) for c in casts])[given.cast].T
     table = np.array([*water, *event, np.ones_like(event[3]), event[3], *marks])
     measured = np.fmin(table[SPEED], table[TEMPERATURE])
     return table[:, np.isfinite(table[DEPTH] + measured + event.sum(0))]
@@ -79,6 +79,10 @@ class Leg:
     @cached_property
     def lost_samples(self) -> bool:
         return bool(self.samples[LOST].any())
+
+    @property
+    def rough(self) -> bool:
+        return bool(self.samples[ROUGH, 0])
 
     def until(self, seconds: float) -> "Leg":
         return Leg(self.samples[:, self.samples[LATEST] <= seconds])
