@@ -95,7 +95,7 @@ class CastFilter:
         ----------
         casts : Cast or iterable of Cast
             Each of one sample or more. Those of one `source` and `platform` are one stream, which
-            gives the same answers however it is divided. Any that no reader checked are checked here.
+            gives the same answers however it is divided. Those built by hand are checked here.
         """
         streams: dict[str, list[Cast]] = {}
         checked = checked_casts([casts] if isinstance(casts, Cast) else list(casts))
