@@ -93,7 +93,7 @@ def test_with_nothing_to_be_had_predict_answers_and_pack_refuses(server):
     estimate, said = predict("--latest")
     assert (estimate["status"], said.count("none for this place")) == ("climatology", 3)
     assert "no SST" in run("pack", *HERE, "--latest").stderr.splitlines()[-1]
-    assert "--sst or --latest" in run("pack", *HERE).stderr
+    assert "--sst, --casts or --latest" in run("pack", *HERE).stderr
 
 
 def test_a_given_sst_is_kept_and_a_long_span_refused(server):
