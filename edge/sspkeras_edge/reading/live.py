@@ -16,7 +16,7 @@ from sspkeras_edge.reading.quality import DAMP, SPLASH_DEPTH
 from sspkeras_edge.reading.quantities import meaning, plain, table_headings, to_standard
 from sspkeras_edge.reading.water import checked
 
-CONTEXT = 4  # samples on either side, against which one is checked
+SAMPLES_BEFORE, SAMPLES_AFTER = 10, 4  # against which one is checked
 _LANDMARK_METRES, _LANDMARK_SECONDS = 2.0, 3600
 _ATMOSPHERE = 10.1325  # dbar
 _LONGEST_LINE = 1000
@@ -164,7 +164,7 @@ class SampleStream:
 
         Those `after` them only help to judge them.
         """
-        recent, self._before = self._before, [*self._before, *samples][-CONTEXT:]
+        recent, self._before = self._before, [*self._before, *samples][-SAMPLES_BEFORE:]
         since = samples[0].time - _LANDMARK_SECONDS
         before = [s for s in self._landmarks if s.time > since and s not in recent] + recent
         measurements = checked(self._measurements([*before, *samples, *after]))

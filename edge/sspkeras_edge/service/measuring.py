@@ -16,7 +16,7 @@ from sspkeras_edge.cast_files import read_casts
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import check_position
 from sspkeras_edge.reading import PLACING_ADVICE, Measurements
-from sspkeras_edge.reading.live import CONTEXT, LineFormat, Sample, SampleStream
+from sspkeras_edge.reading.live import SAMPLES_AFTER, LineFormat, Sample, SampleStream
 from sspkeras_edge.service.navigation import Navigation
 from sspkeras_edge.service.settings import Settings
 from sspkeras_edge.store.samples import SampleStore
@@ -28,7 +28,7 @@ _HOLD_SECONDS = 2.0  # the longest that a sample waits for those after it, to be
 _SAVE_SECONDS = 5.0
 _FIRST_REPORT_SECONDS, _REPORT_SECONDS = 10, 3600
 _MOST_WAITING = 10_000  # samples; past that the port's reader waits
-_CLOCKS_AGREE_SECONDS = 120
+_MOST_FILE_BYTES = 10e6  # of text: more would pass the memory that the systemd unit allows
 
 
 class Measuring:
@@ -60,17 +60,24 @@ class Measuring:
             self._arrived.put(error)
 
     def _placed(self, sample: Sample) -> Sample:
-        """One wrong date must not outrank, as the newest, every sample that follows it."""
         now, position = np.nan, (np.nan, np.nan)
-        if np.isnan(sample.time) or sample.time > _seconds(times.now()):
+        if np.isnan(sample.time):
             now = _seconds(self._navigation.now().time)
-            if sample.time > now + 86400:
-                raise InputError(f"a sample is dated {_time(sample.time)}, which is yet to come")
+        else:
+            self._check_date(sample.time, "a sample")
         if np.isnan(sample.latitude + sample.longitude):
             position = self._navigation.position()[:2]
         placed = sample.placed(now, *position)
         check_position(placed.latitude, placed.longitude)
         return placed
+
+    def _check_date(self, seconds: float, subject: object) -> None:
+        """One wrong date must not outrank, as the newest, every sample that follows it."""
+        if (
+            seconds > _seconds(times.now())
+            and seconds > _seconds(self._navigation.now().time) + 86400
+        ):
+            raise InputError(f"{subject} is dated {_time(seconds)}, which is yet to come")
 
     def take_samples(self, samples: Sequence[Sample]) -> dict[str, Any]:
         """Those of a query, which count at once. Gives the reply."""
@@ -86,6 +93,8 @@ class Measuring:
 
     def take_file(self, path: Path, old: bool) -> None:
         """An `old` file may be from anywhere, so it can't take the vehicle's position and time."""
+        if path.stat().st_size > _MOST_FILE_BYTES / (4 if path.suffix.lower() == ".gz" else 1):
+            raise InputError(f"{path} is too large to read on board; split it")
         position = time = None
         if not old:
             with suppress(InputError):
@@ -98,6 +107,7 @@ class Measuring:
                 raise
             advice = "only a file that comes while the service has a fix can do without"
             raise Unsuitable(path, error.reason, advice) from None
+        self._check_date(_seconds(max(cast.time for cast in casts)), path)
         first = casts[0]
         start = path, first.depth[0], np.min(Measurements.of([first])["sample_time"])
         # A log that has only grown is its own copy, so it needn't cause a write each time.
@@ -117,7 +127,7 @@ class Measuring:
             else:
                 self._held.append(arrival)
         since = monotonic() - _HOLD_SECONDS
-        recent = 0 if stopping else sum(came > since for came, _ in self._held[-CONTEXT:])
+        recent = 0 if stopping else sum(came > since for came, _ in self._held[-SAMPLES_AFTER:])
         if (ready := len(self._held) - recent) > 0:
             samples = [sample for _, sample in self._held]
             del self._held[:ready]

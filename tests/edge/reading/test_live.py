@@ -88,14 +88,14 @@ def descent(count):
     return [Sample(NOON + n, 30, -40, nan, 50 + n / 2, nan, 15, nan, 43) for n in range(count)]
 
 
-@pytest.mark.parametrize("batch", [1, 5, 20])
+@pytest.mark.parametrize(("batch", "ahead"), [(1, 0), (1, 4), (5, 4), (20, 0)])
 @pytest.mark.parametrize("fault", [{"pressure": 5}, {"temperature": 5}, {"pressure": nan}])
-def test_a_bad_scan_is_dropped_however_the_stream_is_cut(batch, fault):
+def test_a_bad_scan_is_dropped_however_the_stream_is_cut(batch, ahead, fault):
     samples, stream, kept, dropped = descent(20), SampleStream("CTD"), 0, 0
     samples[10] = samples[10]._replace(**fault)
     for start in range(0, 20, batch):
         end = start + batch
-        cast, faults = stream.checked(samples[start:end], after=samples[end : end + 4])
+        cast, faults = stream.checked(samples[start:end], after=samples[end : end + ahead])
         kept, dropped = kept + (len(cast.depth) if cast else 0), dropped + faults.total()
     assert (kept, dropped) == (19, 1)
 

@@ -154,7 +154,9 @@ def test_cast_files_are_read_once_whole_and_left_in_place(tmp_path, monkeypatch,
     assert scanned() > 1528 and ask(onboard, depth=0)["casts_used"] == 0
     assert "old.csv: no position; only" in caplog.text
     (tmp_path / "new.CSV").write_text(dive_file()[:5])
-    assert scanned() > 1528
+    with (tmp_path / "huge.csv").open("wb") as huge:
+        huge.truncate(10**8)
+    assert scanned() > 1528 and "huge.csv is too large" in caplog.text
     (tmp_path / "new.CSV").write_text(dive_file())
     assert scanned() == MEASURED and onboard.news.is_set()
     (tmp_path / "new.CSV").unlink()
