@@ -41,7 +41,8 @@ def apply_argo_rules(casts: Measurements, file: ArgoSamples) -> Measurements:
     has_adjusted = casts.count(np.isfinite(file.numbers("pres_adjusted")))[casts.cast] > 0
     use_adjusted = np.where(mode == "", has_adjusted, mode != "R")
     # argopy puts the values to use under the raw names, in capitals. ERDDAP's raw names are raw.
-    use_adjusted &= bool(file.spelt("pres_adjusted") or file.spelt("pres") != "PRES")
+    merged = file.spelt("pres") == "PRES" or file.spelt("pres_error") or file.spelt("n_points")
+    use_adjusted &= bool(file.spelt("pres_adjusted")) or not merged
     # Mode R takes raw values. Modes A and D take adjusted ones, and never fall back on raw.
     flagged = {}
     for parameter, quantity in _PARAMETERS.items():

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sspkeras_edge.errors import InputError
+from sspkeras_edge.reading.measurements import VERTICALS, WATER
 from sspkeras_edge.reading.parsing import BLANKS
 from sspkeras_edge.reading.quantities import meaning, plain, table_headings
 from sspkeras_edge.reading.sheet import Sheet
@@ -27,6 +28,18 @@ _BAD_WORDS = re.compile(
 _MARK = "(quality_?control|quality_?flag|quality|qartod|qc|qf|qv|wodflag|flags?)"
 _AFTER = re.compile(rf"(.+?)[\W_]*{_MARK}(?:[\W_].*)?", re.I)
 _BEFORE = re.compile(rf"{_MARK}[\W_]+(.+?)(?:[\W_](?:primary|agg\w*|flag).*)?", re.I)
+_MISSING = 9
+_JUDGED = (
+    "",
+    *WATER,
+    *VERTICALS,
+    "conductivity",
+    "position",
+    "latitude",
+    "longitude",
+    "time",
+    "date",
+)
 _KNOWN = table_headings({}) | {"position": "position", "pos": "position", "juld": "time"}
 
 
@@ -34,17 +47,25 @@ def is_flag_name(name: str) -> bool:
     return bool(re.search("qc|flag|quality|qartod", name, re.I))
 
 
-def good_by_scheme(flags: np.ndarray, said: str) -> np.ndarray:
+def good_by_scheme(flags: np.ndarray, said: str, quantity: str) -> np.ndarray:
     """Which of these flags, as text, are good. `said` is what the file says of their scheme."""
     codes = next(codes for pattern, codes in _SCHEMES if re.search(pattern, plain(said)))
+    codes = codes if _is_water(quantity) else codes | {_MISSING}
     distinct, index = np.unique(flags, return_inverse=True)
     good = [_is_good(flag.strip(), codes) for flag in distinct.tolist()]
     return np.array(good, bool)[index].reshape(flags.shape)
 
 
-def bad_meanings(meanings: Sequence[str]) -> np.ndarray:
+def bad_meanings(meanings: Sequence[str], quantity: str) -> np.ndarray:
     """Which of CF's `flag_meanings` speak against a sample."""
+    if not _is_water(quantity):
+        meanings = [words.lower().replace("missing", "") for words in meanings]
     return np.array([bool(_BAD_WORDS.search(words)) for words in meanings], bool)
+
+
+def _is_water(quantity: str) -> bool:
+    """Anything else may be flagged as missing and do no harm, as a position is under water."""
+    return quantity.endswith((*WATER, "conductivity"))
 
 
 def _is_good(flag: str, codes: set[int]) -> bool:
@@ -59,15 +80,17 @@ def flags_in(sheet: Sheet) -> Iterator[tuple[str, np.ndarray]]:
         heading = sheet.headings[column]
         if words == "qualt1":
             yield from _woce_word(sheet, column)
-        elif (quantity := _judged(sheet, column)) is not None:
+        elif (quantity := _judged(sheet, column)) is not None and quantity in _JUDGED:
             flags = sheet.words(column)
+            if not quantity and (np.strings.isdigit(flags) & (np.strings.str_len(flags) > 1)).any():
+                continue  # a score, such as a signal's strength
             unnamed = words.endswith(("flag", "flags")) and not re.search("q|wod", words)
             if unnamed and set(flags.tolist()) - {""} == {"0", "1"}:
                 raise InputError(
                     f"{sheet.path}: {heading!r} holds 0 and 1, either of which may mean bad; "
                     "write good and bad, or Argo's 1 and 4"
                 )
-            yield quantity, good_by_scheme(flags, heading)
+            yield quantity, good_by_scheme(flags, heading, quantity)
 
 
 def _judged(sheet: Sheet, column: int) -> str | None:
@@ -102,4 +125,4 @@ def _woce_word(sheet: Sheet, column: int) -> Iterator[tuple[str, np.ndarray]]:
     for digit, quantity in enumerate(("pressure", "temperature", "salinity")):
         if sheet.columns.get(quantity) == sheet.columns.get("pressure", -9) + digit:
             flags = np.array([word[digit : digit + 1] for word in words])
-            yield quantity, good_by_scheme(flags, "WOCE")
+            yield quantity, good_by_scheme(flags, "WOCE", quantity)

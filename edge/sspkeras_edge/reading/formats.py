@@ -41,7 +41,7 @@ _SEACAST = Format(
     "AML SeaCast",
     endings="",
     signature=r"^\[cast header\]|^\[Instrument\]",
-    start=r"^(?i:\[data\]).*\n[\s,]*(?:[A-Za-z].*\n)?",
+    start=r"^(?i:\[data\]).*\n[\s,;]*(?:[A-Za-z].*\n)?",
     header=_AML_PLACE,
     columns=makers.aml_columns,
     delimiter=",",
@@ -135,21 +135,22 @@ FORMATS = (
     ),
     replace(
         _SEACAST,
-        signature=r"^(?i:\[data\]).*\n[\s,]*[A-Za-z]",
-        columns=r"^(?i:\[data\]).*\n[\s,]*(?P<names>[A-Za-z].*)",
+        signature=r"^(?i:\[data\]).*\n[\s,;]*[A-Za-z]",
+        columns=r"^(?i:\[data\]).*\n[\s,;]*(?P<names>[A-Za-z].*)",
+        between="[,;\t]",
     ),
     _SEACAST,
     Format(
         "CastAway",
         endings="",
-        signature=r'\A"?% Device',
+        signature=r"\A% Device",
         encoding="utf-8",
         start=r'\A(?:"?%.*\n)++',
         header=(
             r"Cast time \(UTC\)\W+%Y-%m-%d %H:%M:%S",
             r"File name\W+\w+_%Y%m%d_%H%M%S",  # in UTC, and safe from a spreadsheet's date style
-            r'Start latitude[,;\t"]+%N',
-            r'Start longitude[,;\t"]+%E',
+            r"Start latitude[,;\t ]+%N",
+            r"Start longitude[,;\t ]+%E",
         ),
     ),
     Format(
@@ -245,10 +246,10 @@ FORMATS = (
     Format(
         "CCHDO exchange",
         endings="",
-        signature=r"\A(?:CTD|BOTTLE)(?:,\d{8}|,*$)",
+        signature=r"\A(?:CTD|BOTTLE)(?:[,;\t] ?\d{8}|[,;\t]*$)",
         encoding="utf-8",
-        start=r'\A.*\n(?:"?#.*\n|\w+ *=.*\n)*+',
-        end=r"^END_DATA",
+        start=r'\A.*\n(?:"?(?:#|\w+ *=).*\n)*+',
+        end=r'^"?END_DATA',
         header=(r"^DATE *= *%Y%m%d", r"^TIME *= *%H?%M", r"^LATITUDE *= *%N", r"^LONGITUDE *= *%E"),
         sampling=Sampling.UNKNOWN,
     ),
@@ -265,6 +266,8 @@ _TABLE_ENDINGS = "csv|tsv|txt"
 ENDINGS = re.compile(
     rf"\.({'|'.join(filter(None, [_TABLE_ENDINGS, *(format.endings for format in FORMATS)]))})"
 )
+_SIGNATURE_WITHIN = 16_384  # bytes
+_SEPARATOR_HINT = re.compile(rb"sep=.\n")  # Excel's
 # A table's heading and first row, which spare a folder of tables the search for signatures
 _PLAIN_TABLE = re.compile(r"[a-zA-Z][\w ()/]*+[,;\t][\w ()/,;\t]++\n[-\d]")
 
@@ -272,8 +275,12 @@ _PLAIN_TABLE = re.compile(r"[a-zA-Z][\w ()/]*+[,;\t][\w ()/,;\t]++\n[-\d]")
 def read_text_casts(path: Path, named: Mapping[str, str] | None = None) -> Measurements:
     """The casts in a text file of any format, not yet placed or checked."""
     raw = read_bytes(path)
-    format = _format_of(path, raw[:16_384].decode("latin-1"))
-    content = raw.decode(format.encoding if format else "utf-8", errors="replace")
+    hint = _SEPARATOR_HINT.match(raw)
+    start = hint.end() if hint else 0
+    format = _format_of(path, raw[start:_SIGNATURE_WITHIN].decode("latin-1").replace('"', ""))
+    content = (
+        raw[start:].decode(format.encoding, "replace") if format else raw.decode(errors="replace")
+    )
     if content.startswith(f"# {MARK}"):
         raise Unsuitable(path, NOT_MEASURED)
     cut = False

@@ -137,10 +137,12 @@ def read_instrument(
 def _read(
     path: Path, content: str, format: Format, named: Mapping[str, str] | None
 ) -> Measurements:
+    if format.columns is not None:
+        content = content.replace('"', "")  # a spreadsheet's
     if not (start := pattern_of(format.start).search(content, 0, 10 * HEADER_WITHIN)):
         raise Unsuitable(path, "no samples", f"it is cut short, or is no {format.name} file")
     header, body = content[: start.end()], content[start.end() :]
-    about = f"{header[:HEADER_WITHIN]}\n{body[-_FOOTER_WITHIN:]}"
+    about = f"{header[:HEADER_WITHIN]}\n{body[-_FOOTER_WITHIN:]}".replace('"', "")
     if MARK in about.lower().replace("_", " "):
         raise Unsuitable(path, NOT_MEASURED)
     if format.end and (end := pattern_of(format.end).search(body)):
@@ -230,13 +232,15 @@ class Scans:
     """
 
     def __init__(self, path: Path, body: str, width: int | None, delimiter: str | None) -> None:
+        if delimiter == ",":  # unless a spreadsheet saved it
+            delimiter = next((mark for mark in ";\t" if mark in body.lstrip()[:40]), ",")
         if delimiter != "," and "," in body:
             body = body.replace(",", ".")  # as a computer set to a decimal comma writes them
         lines = list(filter(None, body.split("\n")))
         if delimiter:
             lines = [row for line in lines if (row := line.rstrip(f" {delimiter}"))]
         self._cells = (delimiter or " ").join(lines).split(delimiter)
-        self._left_out = 0
+        self._left_out = self._unread = 0
         if not width or len(self._cells) != width * len(lines):
             counts = [len(line.split(delimiter)) for line in lines]
             width = width or int(np.bincount(counts, minlength=2)[1:].argmax()) + 1
@@ -259,12 +263,14 @@ class Scans:
             values = np.array(cells, float)
         except ValueError:
             values = np.fromiter(map(_number, cells), float, len(cells))
+            self._unread += sum(bool(cells[n].strip()) for n in np.flatnonzero(np.isnan(values)))
         values[abs(values) > 1e100] = np.nan
         return values
 
     def noted(self, casts: Measurements) -> Measurements:
-        if self._left_out:
-            casts.remark(f"left out {self._left_out} garbled line" + "s" * (self._left_out > 1))
+        for count, what in ((self._left_out, "line"), (self._unread, "value")):
+            if count:
+                casts.remark(f"left out {count} garbled {what}" + "s" * (count > 1))
         return casts
 
 
@@ -282,7 +288,7 @@ def _headings(header: str, format: Format) -> Sequence[str]:
         return format.columns or []
     headings, between = [], format.between or format.delimiter or r"\s+"
     for found in pattern_of(format.columns).finditer(header[-HEADER_WITHIN:]):
-        names = re.split(between, found["names"].strip().rstrip(","))
+        names = re.split(between, found["names"].strip().rstrip(",;"))
         units = re.split(between, found.groupdict().get("units") or "") + [""] * len(names)
         for name, unit in zip(names, map(str.strip, units), strict=False):
             headings.append(f"{name.strip()} ({unit})" if unit else name.strip())

@@ -50,7 +50,8 @@ class Sampling(Enum):
     UNKNOWN = auto()  # perhaps by a vehicle, whose climbs are as good as its descents
     LOWERED = auto()  # on a wire: it soaks first, and comes up through its own wake
     EXPENDABLE = auto()  # a falling probe, whose depth is worked out from the time
-    ANALYSED = auto()  # a product on standard levels, with no single scans left in it
+    EDITED = auto()  # many casts that a data centre has put on shared levels
+    ANALYSED = auto()  # a gridded field, which has no instrument's faults
 
 
 @dataclass(frozen=True)

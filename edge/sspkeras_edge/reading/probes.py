@@ -23,7 +23,7 @@ _ISOTHERMAL = (Box(30, 42, -5.5, 3), Box(30, 47, 2, 42), Box(12, 30, 32, 44), Bo
 
 def drop_probe_faults(casts: Measurements) -> None:
     expendable = casts.sampling is Sampling.EXPENDABLE
-    if casts.sampling is Sampling.LOWERED or "pressure" in casts.columns:
+    if casts.sampling in (Sampling.LOWERED, Sampling.EDITED) or "pressure" in casts.columns:
         return
     depth = casts.level
     measured = np.isfinite(depth + np.fmin(casts["temperature"], casts["sound_speed"]))

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from sspkeras_edge.reading.measurements import Fault, Measurements
+from sspkeras_edge.reading.measurements import Fault, Measurements, Sampling
 from sspkeras_edge.reading.quality import RANGES, SPLASH_DEPTH, within
 
 # About how many m/s one unit of each is worth, so that one limit serves for all.
 SPEED_PER_UNIT = {"temperature": 3.5, "salinity": 1.25, "sound_speed": 1.0}
 _SPIKE = 1.5  # m/s from the neighbours' median, beyond what the local gradient explains
+_EDITED_SPIKE = 8.0  # one level there is the mean of many scans, so a thin layer may fill it
 # m/s for each metre to the next sample: water turns gently, but a cast may end in a thermocline
 # and start in a river's water.
 _GENTLE, _STEEP, _HALOCLINE = 0.2, 1.0, 10.0
@@ -68,7 +69,8 @@ def _spikes(casts: Measurements, values: np.ndarray, quantity: str) -> np.ndarra
             _NEIGHBOUR_SECONDS, "s"
         )
         run = run + np.append(0, np.cumsum(waits))
-    jumps = np.flatnonzero((abs(np.diff(values)) > _SPIKE) & (run[1:] == run[:-1]))
+    least = _EDITED_SPIKE if casts.sampling is Sampling.EDITED else _SPIKE
+    jumps = np.flatnonzero((abs(np.diff(values)) > least) & (run[1:] == run[:-1]))
     at = np.union1d(jumps, jumps + 1)
     at = at[run.searchsorted(run[at], "right") - run.searchsorted(run[at]) >= 5]
     if not at.size:
@@ -77,7 +79,7 @@ def _spikes(casts: Measurements, values: np.ndarray, quantity: str) -> np.ndarra
     window = values[near]
     steps = np.where(np.diff(near) > 0, abs(np.diff(window)), np.inf)
     gaps = np.where(np.diff(near) > 0, abs(np.diff(level[near])), np.inf)[:, 1:3].min(axis=1)
-    limit = _SPIKE + 4 * np.sort(steps)[:, 1] + _GENTLE * gaps
+    limit = least + 4 * np.sort(steps)[:, 1] + _GENTLE * gaps
     spike = abs(window[:, 2] - np.median(window, axis=1)) > limit
     # At an end, the step to the last sample is set against the step before it.
     first, last = near[:, 1] == at, near[:, 3] == at
@@ -86,7 +88,7 @@ def _spikes(casts: Measurements, values: np.ndarray, quantity: str) -> np.ndarra
     if quantity != "temperature":
         lighter = window[:, 2] < np.where(first, window[:, 3], window[:, 1])
         room += (lighter & (level[at] < 5)) * _HALOCLINE * np.maximum(gaps - 0.75, 0)
-    return samples[at[spike | ((first | last) & (own > _SPIKE + 6 * before + room))]]
+    return samples[at[spike | ((first | last) & (own > least + 6 * before + room))]]
 
 
 def _drop_splash(casts: Measurements) -> None:

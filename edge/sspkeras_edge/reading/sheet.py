@@ -226,7 +226,7 @@ class Sheet:
 
     def _is_no_data(self, row: list[str], *, first: bool) -> bool:
         cells = [cell.strip(" \t\x1a\xa0\ufeff") for cell in row]
-        if not any(cells) or cells == self.headings or re.match("#(?![A-Z/]+!?$)", cells[0]):
+        if not any(cells) or cells == self.headings or _is_comment(cells):
             return True
         if _SUMMARY.fullmatch(next(filter(None, cells)).strip(":.")):
             self.summary_rows += 1
@@ -241,9 +241,15 @@ class Sheet:
             kind, unit = with_unit(quantity, unit)
             if kind not in self.columns:
                 self.columns[kind] = self.columns.pop(quantity)
-            if unit:
+            if plain(unit):
                 self.units[kind if quantity not in self.columns else quantity] = unit
         return True
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet's errors start with # too, and so does a date too wide for its column."""
+    failed = re.fullmatch(r"#[A-Z/0]+[!?]?|#{3,}", cells[0]) and any(cells[1:])
+    return cells[0].startswith("#") and not failed
 
 
 def _parsed_at_once(lines: list[str], separator: str, types: np.dtype) -> list[np.ndarray]:

@@ -110,7 +110,9 @@ def _columns(
     for kind, names in judged.items():
         if names:
             parts = {n: contents[n].isel(selection, missing_dims="ignore") for n in names}
-            good = [flattened(good_samples(part, n, dims), sizes) for n, part in parts.items()]
+            good = [
+                flattened(good_samples(part, n, dims, kind), sizes) for n, part in parts.items()
+            ]
             columns[_BAD + kind.removeprefix("absolute_")] = ~np.all(good, axis=0)
     return columns
 
@@ -159,7 +161,7 @@ def _from_arrays(
             columns,
             each["platform"],
             chosen_levels=vertical.ndim == 1,
-            sampling=Sampling.ANALYSED if shared_levels else Sampling.UNKNOWN,
+            sampling=Sampling.EDITED if shared_levels else Sampling.UNKNOWN,
         )
 
 

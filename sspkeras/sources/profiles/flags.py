@@ -43,7 +43,7 @@ def _is_flag(variable: xr.Variable, name: str) -> bool:
     return "flag_meanings" in variable.attrs or is_flag_name(said)
 
 
-def good_samples(flags: xr.Variable, name: str, dims: tuple) -> xr.Variable:
+def good_samples(flags: xr.Variable, name: str, dims: tuple, quantity: str) -> xr.Variable:
     """By `flag_meanings`, or else by the scheme that the variable names. Blanks are good."""
     marks = text(flags, dims)
     words = marks.values
@@ -52,7 +52,7 @@ def good_samples(flags: xr.Variable, name: str, dims: tuple) -> xr.Variable:
             words == text(xr.Variable((), flags.attrs["_FillValue"]), ()).values, "", words
         )
     meanings = re.split(r"[\s,]+", attribute(flags, "flag_meanings"))
-    bad = bad_meanings(meanings)
+    bad = bad_meanings(meanings, quantity)
     values, masks = (_codes(flags, key) for key in ("flag_values", "flag_masks"))
     if len(masks) == len(meanings) and flags.dtype.kind in "iuf" and not values:
         bits = np.where(words == "", 0, np.nan_to_num(flags.values)).astype(np.int64)
@@ -61,7 +61,7 @@ def good_samples(flags: xr.Variable, name: str, dims: tuple) -> xr.Variable:
         good = ~np.isin(words, np.array(values)[bad])
     else:
         said = " ".join(attribute(flags, key) for key in _CONVENTIONS)
-        good = good_by_scheme(words, f"{said} {name}")
+        good = good_by_scheme(words, f"{said} {name}", quantity)
     return xr.Variable(marks.dims, good)
 
 

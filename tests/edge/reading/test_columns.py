@@ -43,7 +43,7 @@ SCHEMES = [
     ("QV:ODV", "0 1", "4 8"),
     ("QV:SEADATANET", "1 2", "3 4"),
     ("quality", "good probably_good", "BAD suspect"),
-    ("POSITION_QC", "1 8", "4"),
+    ("POSITION_QC", "1 8 9", "4"),
 ]
 
 

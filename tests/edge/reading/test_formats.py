@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -40,6 +41,19 @@ def test_each_format_gives_the_same_water_place_and_time(tmp_path, name):
     if not placed:
         with pytest.raises(InputError, match="no position"):
             read_casts(path)
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name.endswith(".csv")])
+@pytest.mark.parametrize(("delimiter", "quote"), [(",", ""), (";", ""), ("\t", ""), (",", '"')])
+def test_each_csv_format_as_a_spreadsheet_saves_it(tmp_path, name, delimiter, quote):
+    lines = [line.split(",") for line in FILES[name].splitlines()]
+    width = max(map(len, lines))
+    padded = ([f"{quote}{cell}{quote}" for cell in line] + [""] * width for line in lines)
+    content = "".join(delimiter.join(line[:width]) + "\n" for line in padded)
+    content = re.sub(r"(?<=\d)\.", ",", content) if delimiter == ";" else content
+    (cast,) = read_casts(saved(tmp_path, name, content))
+    assert (cast.latitude, cast.longitude, cast.time) == (*PLACE, WHEN)
+    np.testing.assert_allclose(cast.sound_speed, SPEED, atol=0.01)
 
 
 @pytest.mark.filterwarnings("error")

@@ -68,6 +68,7 @@ def test_points_however_saved(file, content):
         ("2023-01-01 10:00 EST,1,2", "is not a date"),
         ("21-03-15,1,2", "is not a date"),
         ("44927.5,1,2", "is not a date"),
+        ("#DIV/0!,1,2", "line 5: time '#DIV/0!' is not a date"),
         ("2023,1,2", "is not a date"),
         ("14:30,1,2", "is not a date"),
         ("2023-01-01T25:00,1,2", "is not a time of day"),
@@ -327,7 +328,7 @@ def test_sea_bird_ashore_is_the_same_and_survives_a_garbled_scan(file):
     np.testing.assert_equal(
         vars(ashore) | {"source": on_board.source, "remarks": ()}, vars(on_board)
     )
-    assert ashore.remarks == ("left out 1 garbled line",)
+    assert ashore.remarks == ("left out 1 garbled line", "left out 2 garbled values")
 
 
 def test_sea_bird_without_a_sure_position_is_refused(file):
