@@ -8,6 +8,8 @@ from sspkeras_edge.geo import distance_km
 from sspkeras_edge.reading.measurements import Fault, Measurements, Sampling
 
 _SOAK_METRES, _DEEP_SOAK_METRES, _SURFACE_METRES = 10.0, 30.0, 3.0
+_DEEPEST_WAIT_METRES = 50.0
+_DECK_TEMPERATURE = 1.5  # Celsius lost or gained in a wait, by a sensor that was still settling
 _SOAK_SCANS, _FEWEST_SCANS = 20, 10
 # How far salinity changes at one depth when a pump starts. A vehicle may meet a front instead.
 _PUMP_ON_WIRE, _PUMP_ANYWHERE, _SAME_TEMPERATURE, _SAME_PLACE_KM = 0.5, 2.0, 0.2, 0.2
@@ -25,15 +27,18 @@ def drop_soak_and_upcast(casts: Measurements) -> None:
                 pumped = bool(np.isfinite(salinity[dive]).any())
                 start = _after_wait(level[dive], steady, pumped=pumped)
                 upcast[after], soak[dive[:start]], loops[dive[~steady]] = True, True, True
-                unpumped[dive[: _after_pump_start(casts, dive, _PUMP_ON_WIRE)]] = True
+                waited, rise, warming = _wait(casts, dive[start:])
+                unpumped[waited] = abs(rise) > _PUMP_ON_WIRE
+                soak[waited] = abs(warming) > _DECK_TEMPERATURE
     else:
-        top = measured & np.isfinite(salinity) & (level < _DEEP_SOAK_METRES)
+        top = measured & np.isfinite(salinity) & (level < _DEEPEST_WAIT_METRES)
         shallow = np.where(top, salinity, np.nan)
         changes = casts.largest(shallow) - casts.smallest(shallow) > _PUMP_ANYWHERE
         for samples in casts.samples_of(changes, measured):
             samples = samples[: level[samples].argmax() + 1]
-            if start := _after_pump_start(casts, samples, _PUMP_ANYWHERE):
-                unpumped[samples[:start]] = _stayed(casts, samples[:start])
+            waited, rise, warming = _wait(casts, samples)
+            if rise > _PUMP_ANYWHERE and abs(warming) < _SAME_TEMPERATURE:
+                unpumped[waited] = _stayed(casts, waited)
     casts.drop(soak, Fault.SOAK)
     casts.drop(unpumped, Fault.SOAK, "salinity", "sound_speed")
     casts.drop(loops, Fault.HEAVE)
@@ -79,28 +84,28 @@ def _after_wait(level: np.ndarray, steady: np.ndarray, *, pumped: bool) -> int:
     return int(scans[waits.argmax() + 1]) if waits.any() else 0
 
 
-def _after_pump_start(casts: Measurements, dive: np.ndarray, change: float) -> int:
-    """The end of a wait at one depth during which salinity changed and temperature did not."""
-    level, salinity = casts.level[dive], casts[casts.kind_of("salinity")][dive]
-    top = np.flatnonzero((level < min(_DEEP_SOAK_METRES, level[-1] - 2)) & np.isfinite(salinity))
-    if len(top) < _FEWEST_SCANS or np.ptp(salinity[top]) < change:
-        return 0
+def _wait(casts: Measurements, dive: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The scans up to the end of a wait at one depth, and the change in salinity and temperature.
+
+    With no wait, there are no scans and no change.
+    """
+    level, none = casts.level[dive], (dive[:0], 0.0, 0.0)
+    top = np.flatnonzero(level < min(_DEEPEST_WAIT_METRES, level[-1] - 2))
+    if len(top) < _FEWEST_SCANS:
+        return none
     rising = np.sort(level[top])
     crowd = rising.searchsorted(rising + 1) - np.arange(len(rising))
     if crowd.max() < max(_FEWEST_SCANS, 4 * (len(level) - crowd.max()) / np.ptp(level)):
-        return 0
+        return none
     lowest = rising[crowd.argmax()]
     wait = top[(level[top] >= lowest) & (level[top] < lowest + 1)]
     # The same metre may hold a halocline, so the ends are compared at the wait's own depth.
-    wait = wait[abs(level[wait] - np.median(level[wait])) <= 0.3]
+    wait = dive[wait[abs(level[wait] - np.median(level[wait])) <= 0.3]]
     if len(wait) < 6:
-        return 0
-    temperature = casts[casts.kind_of("temperature")][dive]
-    rise, warming = (
-        np.median(v[wait[-3:]]) - np.median(v[wait[:3]]) for v in (salinity, temperature)
-    )
-    steady = change == _PUMP_ON_WIRE or (abs(warming) < _SAME_TEMPERATURE and rise > 0)
-    return int(wait[-1]) if abs(rise) > change and steady else 0
+        return none
+    water = casts[casts.kind_of("salinity")], casts[casts.kind_of("temperature")]
+    rise, warming = (np.median(values[wait[-3:]]) - np.median(values[wait[:3]]) for values in water)
+    return dive[: np.flatnonzero(dive == wait[-1])[0]], float(rise), float(warming)
 
 
 def _stayed(casts: Measurements, samples: np.ndarray) -> bool:

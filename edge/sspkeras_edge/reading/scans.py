@@ -15,38 +15,51 @@ _GENTLE, _STEEP, _HALOCLINE = 0.2, 1.0, 10.0
 _SPLASH = 10.0  # m/s between a reading at the surface and the water just under it
 _NEIGHBOUR_SECONDS = 120
 _STRAY_METRES, _STRAY_AT_END, _DENSE_METRES = 4.0, 20.0, 5.0
+_FEWEST_STEPS, _SAME_WATER = 6, 0.3
 _GARBLED_REACH, _GARBLED_SCANS, _ZIGZAG = 10, 5, 8.0
 
 
 def drop_stray_levels(casts: Measurements) -> None:
-    """A pressure that leaps away from a steady run of scans, and comes back."""
-    water = np.fmin(casts[casts.kind_of("temperature")] * 3.5, casts["sound_speed"])
+    """A pressure that leaps away from a steady run of scans."""
+    temperature = casts[casts.kind_of("temperature")]
+    water = np.fmin(temperature * SPEED_PER_UNIT["temperature"], casts["sound_speed"])
     samples = np.flatnonzero(np.isfinite(casts.level + water))
-    level, cast = casts.level[samples], casts.cast[samples]
-    leaps = (abs(np.diff(level)) > _STRAY_METRES) & (cast[1:] == cast[:-1])
-    # Only a cast that has short steps as well can show one.
-    leaps &= (np.bincount(cast[1:][~leaps], minlength=len(casts.time)) >= 6)[cast[1:]]
-    if not leaps.any():
-        return
-    at = np.union1d(np.flatnonzero(leaps), np.flatnonzero(leaps) + 1)
-    near = _around(at, cast, 3)
-    wide = _around(at, cast, 8)
-    steps = np.where(np.diff(wide) > 0, abs(np.diff(level[wide])), np.nan)
-    step = np.nanmedian(steps, axis=1)
-    stray = abs(level[at] - np.median(level[near], axis=1)) > _STRAY_METRES + 5 * step
+    level, cast, water = casts.level[samples], casts.cast[samples], water[samples]
+    steps = np.where(cast[1:] == cast[:-1], np.diff(level), 0)
+    # A cast that only goes one way, in steps that are never small, has chosen its levels.
+    down, up, short, count = (
+        np.bincount(cast[1:][marked], minlength=len(casts.time))
+        for marked in (steps > 0, steps < 0, abs(steps) <= _DENSE_METRES, cast[1:] == cast[:-1])
+    )
+    may_stray = (count >= _FEWEST_STEPS) & ((down * up > 0) | (short >= count - 1))
+    leaps = np.flatnonzero((abs(steps) > _STRAY_METRES) & may_stray[cast[1:]])
+    if leaps.size:
+        at = np.union1d(leaps, leaps + 1)
+        stray = _strays(at, _around(at, cast, 8), level, water)
+        casts.drop(_marked(casts, samples[at[stray]]), Fault.BAD_SCAN)
+
+
+def _strays(at: np.ndarray, wide: np.ndarray, level: np.ndarray, water: np.ndarray) -> np.ndarray:
+    """Which of `at` are stray. `wide` holds the eight scans on each side of each."""
+    near, before, after = wide[:, 5:-5], wide[:, 7], wide[:, 9]
+    step = np.nanmedian(np.where(np.diff(wide) > 0, abs(np.diff(level[wide])), np.nan), axis=1)
+    away = abs(level[at] - np.median(level[near], axis=1)) > _STRAY_METRES + 5 * step
+    alone = abs(level[at] - (level[before] + level[after]) / 2) > _STRAY_METRES / 2 + 3 * step
+    alone &= abs(level[after] - level[before]) <= 3 * step + 0.5
+    # Among sparse samples, it may be a row out of its order, unless it has its neighbours' water.
+    between = (water[at] - water[before]) * (water[at] - water[after]) <= _SAME_WATER**2
+    stray = (away | alone) & ((step <= _DENSE_METRES) | (away & between))
     # A first or last scan has no way back. It is stray if out of order, or if its water is that
     # of the scan beside it.
-    first, last = near[:, 2] == at, near[:, 4] == at
-    beside, beyond = (
-        np.where(first, near[:, 4], near[:, 2]),
-        np.where(first, wide[:, -1], wide[:, 0]),
-    )
+    first, last = before == at, after == at
+    beside, beyond = np.where(first, (after, wide[:, -1]), (before, wide[:, 0]))
     leap = level[at] - level[beside]
     out_of_order = leap * (level[beside] - level[beyond]) < 0
-    same_water = (abs(water[samples[at]] - water[samples[beside]]) < 0.3) & (leap > 100)
-    lone = (first | last) & ~np.isin(beside, at[stray])
-    stray |= lone & (abs(leap) > _STRAY_AT_END + 10 * step) & (out_of_order | same_water)
-    casts.drop(_marked(casts, samples[at[stray & (step <= _DENSE_METRES)]]), Fault.BAD_SCAN)
+    same_water = (abs(water[at] - water[beside]) < _SAME_WATER) & (leap > 100)
+    far = (abs(leap) > _STRAY_AT_END + 10 * step) & (step <= _DENSE_METRES)
+    end = first | last
+    stray &= ~end
+    return stray | (end & far & (out_of_order | same_water) & ~np.isin(beside, at[stray]))
 
 
 def drop_spikes(casts: Measurements) -> None:
@@ -79,7 +92,11 @@ def _spikes(casts: Measurements, values: np.ndarray, quantity: str) -> np.ndarra
     window = values[near]
     steps = np.where(np.diff(near) > 0, abs(np.diff(window)), np.inf)
     gaps = np.where(np.diff(near) > 0, abs(np.diff(level[near])), np.inf)[:, 1:3].min(axis=1)
-    limit = least + 4 * np.sort(steps)[:, 1] + _GENTLE * gaps
+    # Rows in no order are no neighbours.
+    moves = np.diff(level[near])
+    disorder = (moves.min(axis=1) < 0) & (moves.max(axis=1) > 0)
+    floor = least + disorder * _STEEP * np.ptp(level[near], axis=1)
+    limit = floor + 4 * np.sort(steps)[:, 1] + _GENTLE * gaps
     spike = abs(window[:, 2] - np.median(window, axis=1)) > limit
     # At an end, the step to the last sample is set against the step before it.
     first, last = near[:, 1] == at, near[:, 3] == at
@@ -88,7 +105,7 @@ def _spikes(casts: Measurements, values: np.ndarray, quantity: str) -> np.ndarra
     if quantity != "temperature":
         lighter = window[:, 2] < np.where(first, window[:, 3], window[:, 1])
         room += (lighter & (level[at] < 5)) * _HALOCLINE * np.maximum(gaps - 0.75, 0)
-    return samples[at[spike | ((first | last) & (own > least + 6 * before + room))]]
+    return samples[at[spike | ((first | last) & (own > floor + 6 * before + room))]]
 
 
 def _drop_splash(casts: Measurements) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sspkeras_edge.reading.measurements import Measurements
+from sspkeras_edge.reading.measurements import Fault, Measurements
 from sspkeras_edge.reading.quality import DRY
 from sspkeras_edge.reading.quantities import ATMOSPHERE, FOOT
 
@@ -25,6 +25,7 @@ def with_true_vertical(casts: Measurements) -> Measurements:
     if "pressure" in columns and (air := _air_pressure(casts)):
         columns["pressure"] = columns["pressure"] - air
         columns.pop("depth", None)
+        casts.drop(columns["pressure"] < _STEADY_DBAR, Fault.AIR)
         casts.remark(f"the pressure is absolute, so {air:.2f} dbar of air was taken off")
     return casts
 

@@ -38,7 +38,7 @@ def lost(cast):
 @pytest.mark.parametrize("sampling", [Sampling.UNKNOWN, Sampling.LOWERED])
 @pytest.mark.parametrize(
     ("scans", "stray"),
-    [([80], 0.4), ([20], 655), ([40, 41], 900), ([0], 160), ([1], 90), ([99], 655)],
+    [([80], 0.4), ([20], 655), ([40, 41], 900), ([8], 8), ([0], 160), ([1], 90), ([99], 655)],
 )
 def test_a_stray_pressure_costs_only_its_own_scan(sampling, scans, stray):
     level = LEVEL.copy()
@@ -96,6 +96,20 @@ def test_a_cell_that_fails_on_the_way_down(reading, fault):
     cast = read(depth=LEVEL, temperature=warmth(LEVEL), salinity=np.where(LEVEL > 160, reading, 35))
     assert lost(cast) == {fault: 20}
     assert list(np.isnan(cast.sound_speed)) == list(LEVEL > 160)
+
+
+def test_among_sparse_samples_a_stray_pressure_is_told_from_rows_in_no_order():
+    level = np.where(LEVEL == 120, 0.4, LEVEL * 5)
+    assert lost(read(depth=level, temperature=warmth(LEVEL))) == {Fault.BAD_SCAN: 1}
+    level = np.random.default_rng(0).permutation(LEVEL)
+    assert lost(read(depth=level, temperature=warmth(level))) == {}
+
+
+def test_a_soak_before_a_return_to_the_surface_costs_none_of_the_descent():
+    level = np.r_[np.arange(0.5, 20), 20 + 0.2 * np.sin(np.arange(60)), np.arange(19, 2, -1), LEVEL]
+    salinity = 35 - 6 * (np.arange(len(level)) < 45)
+    cast = read(Sampling.LOWERED, depth=level, temperature=warmth(level), salinity=salinity)
+    assert (list(cast.depth), set(cast.salinity)) == (list(LEVEL), {35})
 
 
 def test_air_and_a_filling_cell():
