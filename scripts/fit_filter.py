@@ -23,7 +23,7 @@ from sspkeras_edge.inference.assimilation import legs
 from sspkeras_edge.inference.assimilation.scales import SCALES, Scales
 from sspkeras_edge.times import DAY
 
-_SLOW = "bias", "eddy", "usual", "surface", "tropical", "shelf"
+_SLOW = "bias", "eddy", "usual", "surface", "tropical", "polar", "shelf"
 _QUICK = "front", "tide", "wave", "kind", "layer", "blur", "seam"
 SLOW, QUICK = ([name for name in Scales._fields if name.startswith(x)] for x in (_SLOW, _QUICK))
 TARGETS = 30  # casts or legs foreseen in each trial
@@ -68,6 +68,7 @@ def history_trials(path: Path, estimator: Estimator) -> list[Trial]:
     """For each region: with a reading and all earlier casts, and with other platforms' alone."""
     history, random, trials = xr.load_dataset(path), np.random.default_rng(0), []
     small = history.region.to_series().map(history.region.to_series().value_counts()) < 300
+    small &= history.region.values != "arctic"  # the only polar water
     for _, region in history.groupby(history.region.where(~small.values, "the rest")):
         north, east = region.latitude.values.astype(float), region.longitude.values.astype(float)
         time, platform = region.time.values.astype("datetime64[s]"), region.platform.values

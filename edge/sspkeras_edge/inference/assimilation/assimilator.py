@@ -12,6 +12,7 @@ from sspkeras_edge.inference.assimilation.nodes import NODES
 from sspkeras_edge.inference.model import Model
 from sspkeras_edge.profile import SPEED_RANGE, Estimates, Reason, Status, Unstepped
 
+_REGION_KM = 2000
 _TOLERANCE = 0.02  # m/s, or of salinity: how closely the depths of one profile follow its detail
 
 
@@ -47,15 +48,17 @@ class Assimilator:
         With `stepped`, it ends on those, and keeps the others aside.
         """
         events = event_at(found.latitude, found.longitude, found.time).T
+        # Neighbours in turn share the work on their legs.
+        order = np.lexsort([events[:, 3], *(events[:, :3].T // _REGION_KM)]).tolist()
         rows: Iterable[_Corrected | None]
         if depth is None:
             only = self._only(found, events[0], casts, hindsight)
             rows, depth = [only], found.levels if only is None else self._fine[only.needed]
         else:
-            rows = (self._row(found, n, event, casts, hindsight) for n, event in enumerate(events))
+            rows = (self._row(found, n, events[n], casts, hindsight) for n in order)
         targets = [depth] if stepped is None else [depth, stepped]
         results = [np.empty((3, len(events), len(target)), np.float32) for target in targets]
-        for n, row in enumerate(rows):
+        for n, row in zip(order, rows, strict=True):
             plain = found.sound_speed[n], found.sound_speed_std[n], found.expected_salinity[n]
             source, curves = (found.levels, plain) if row is None else (self._fine, row.curves)
             for target, result in zip(targets, results, strict=True):

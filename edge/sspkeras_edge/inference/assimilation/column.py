@@ -45,6 +45,8 @@ def update(
     strange *= np.minimum(model.variance / plain.variance, 1)[seen] ** (1 - explained)
     strange = np.interp(NODES, NODES[seen], strange) * np.exp(-beyond / scales.strange_reach)
     before = model.variance + strange
+    # A departure somewhat larger than usual still has the usual shape with depth.
+    strange = np.maximum(strange - scales.strange_room * model.variance, 0)
     gain = before[seen] / (before[seen] + error)  # if each depth stood alone
 
     is_knot = np.zeros(len(NODES), bool)

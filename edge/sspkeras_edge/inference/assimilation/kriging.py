@@ -79,7 +79,8 @@ def krige(legs: Departures, speed: np.ndarray, variance: np.ndarray, scales: Sca
     departures = np.array([legs.speed, legs.salinity])
     expected = np.einsum("ln,qln->qn", by_node, departures)
     expected += _seams(departures, weights, present, first, remaining[stretch], scales)
-    heave = (remaining / sizes[TIDE:].sum(0))[stretch]
+    # A lone leg shows no heave, and keeps its shape.
+    heave = (remaining / sizes[TIDE:].sum(0) * (present.sum(1) > 1))[stretch]
     speed, salinity = _blurred(expected, covered, heave, scales)
     doubt = (by_node.clip(0, 1) * legs.doubt).sum(0) * sizes[WAVE, stretch]
     return Evidence(speed, salinity, remaining[stretch], prior[stretch], doubt, covered)
