@@ -1,3 +1,4 @@
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,9 @@ import click
 from sspkeras_edge.cli.sending import send_options
 from sspkeras_edge.cli.surveying import survey_options
 from sspkeras_edge.service.settings import Settings
+
+# Before NumPy loads: on matrices this small, its threads only spin, and triple the CPU time.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 _option = partial(click.option, show_default=True)

@@ -4,7 +4,6 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from math import inf, isnan, nan
-from statistics import multimode
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +75,7 @@ class LineFormat:
             raise InputError(f"{text!a:.70} has fewer than the {self._least_fields} columns listed")
         # Fields past the listed ones are allowed, but only as many as the other lines have.
         self._recent_counts.append(len(fields))
-        if len(fields) != min(multimode(self._recent_counts)):
+        if len(fields) != max(sorted(set(self._recent_counts)), key=self._recent_counts.count):
             raise InputError(f"{text!a:.70} has another number of fields than the lines before it")
         values = dict(self._fixed)
         for index, quantity, scale, offset in self._columns:

@@ -6,9 +6,9 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
+from sspkeras_edge import reading
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.link.packet import read_message
-from sspkeras_edge.reading import may_hold_casts
 from sspkeras_edge.store.state import file_version
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class CastFolder:
         return taken
 
     def _versions(self) -> dict[Path, object]:
-        paths = (p for p in self._folder.iterdir() if may_hold_casts(p))
+        paths = (p for p in self._folder.iterdir() if reading.may_hold_casts(p))
         versions = {path: file_version(path) for path in sorted(paths) if path.name[0] != "."}
         return {path: version for path, version in versions.items() if version}
 

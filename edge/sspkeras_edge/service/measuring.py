@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from sspkeras_edge import times
-from sspkeras_edge.cast_files import read_casts
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import check_position
-from sspkeras_edge.reading import PLACING_ADVICE, Measurements
+from sspkeras_edge.reading import Measurements
 from sspkeras_edge.reading.live import SAMPLES_AFTER, LineFormat, Sample, SampleStream
 from sspkeras_edge.service.navigation import Navigation
 from sspkeras_edge.service.settings import Settings
@@ -27,7 +26,7 @@ log = logging.getLogger(__name__)
 _HOLD_SECONDS = 2.0  # the longest that a sample waits for those after it, to be checked by them
 _SAVE_SECONDS = 5.0
 _FIRST_REPORT_SECONDS, _REPORT_SECONDS = 10, 3600
-_MOST_WAITING = 10_000  # samples; past that the port's reader waits
+_MOST_WAITING = 3000  # samples; past that the port's reader waits
 _MOST_FILE_BYTES = 10e6  # of text: more would pass the memory that the systemd unit allows
 
 
@@ -93,6 +92,10 @@ class Measuring:
 
     def take_file(self, path: Path, old: bool) -> None:
         """An `old` file may be from anywhere, so it can't take the vehicle's position and time."""
+        # Only here, since the readers take memory that a live CTD has no use for.
+        from sspkeras_edge.cast_files import read_casts
+        from sspkeras_edge.reading import PLACING_ADVICE
+
         if path.stat().st_size > _MOST_FILE_BYTES / (4 if path.suffix.lower() == ".gz" else 1):
             raise InputError(f"{path} is too large to read on board; split it")
         position = time = None

@@ -11,15 +11,17 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from sspkeras_edge.errors import InputError, check_format
-from sspkeras_edge.files import write_atomically
+from sspkeras_edge.files import atomic_path
 from sspkeras_edge.inference import CastFilter
 from sspkeras_edge.reading import NO_TIME, Cast, Measurements
 from sspkeras_edge.store.state import exclusive, file_version
@@ -28,9 +30,9 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MOST_APPENDED_BYTES = 2 << 20  # 40 minutes at 16 Hz: seldom enough to spare an SD card
-_MOST_LEGS = 256
+_MOST_LEGS, _REPLAYED_AT_ONCE = 128, 2000
 _MAGIC = b"sspkeras samples"  # then a byte for the format's version
-_RECORD = struct.Struct("<II")  # length, CRC-32
+_HEADING = struct.Struct("<II")  # of a record: its length and CRC-32
 _SAMPLE = np.dtype(
     [
         ("sample_time", "<M8[s]"),
@@ -61,7 +63,8 @@ class SampleStore:
         columns, rows = Measurements.of([cast]), np.empty(len(cast.depth), _SAMPLE)
         for name in _SAMPLE.names or ():
             rows[name] = columns[name]
-        self._unsaved.append(_record(cast.source.encode() + b"\0" + rows.tobytes()))
+        record = cast.source.encode() + b"\0" + rows.tobytes()
+        self._unsaved += [_heading(record), record]
 
     def _take(self, cast: Cast) -> None:
         self.filter.add(cast)
@@ -83,10 +86,7 @@ class SampleStore:
         with exclusive(self.path.parent):
             changed = self._ours is None or file_version(self.path) != self._ours
             if whole or changed or self._appended > MOST_APPENDED_BYTES:
-                state = io.BytesIO()
-                np.savez(state, allow_pickle=False, last_time=self.last_time, **self.filter.state())
-                header = _MAGIC + bytes([FORMAT_VERSION])
-                write_atomically(self.path, header + _record(state.getvalue()))
+                self._write_state()
                 self._appended = 0
             else:
                 with self.path.open("ab") as file:
@@ -95,41 +95,51 @@ class SampleStore:
                     os.fsync(file.fileno())
             self._ours, self._needs_state = file_version(self.path), False
 
+    def _write_state(self) -> None:
+        state = io.BytesIO()
+        np.savez(state, allow_pickle=False, last_time=self.last_time, **self.filter.state())
+        content = state.getbuffer()
+        with atomic_path(self.path) as scratch, scratch.open("wb") as file:
+            file.writelines([_MAGIC, bytes([FORMAT_VERSION]), _heading(content), content])
+
     def _load(self) -> None:
-        try:
-            content = self.path.read_bytes()
-        except FileNotFoundError:
-            return
-        records = list(_records(content, len(_MAGIC) + 1))
-        if content.startswith(_MAGIC) and len(content) > len(_MAGIC):
-            check_format(content[len(_MAGIC)], FORMAT_VERSION, f"{self.path}: store")
-        if not records:
-            log.warning("%s is damaged, so the samples in it are not used", self.path)
-            return
-        arrays = dict(np.load(io.BytesIO(records[0])))
-        self.last_time = arrays.pop("last_time")[()]
-        try:
-            self.filter = CastFilter.restore(arrays, most_legs=_MOST_LEGS)
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
-        batches = (record.partition(b"\0") for record in records[1:])
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
+            header = file.read(len(_MAGIC) + 1)
+            if header[:-1] == _MAGIC:
+                check_format(header[-1], FORMAT_VERSION, f"{self.path}: store")
+            if self._restore(_read_record(file)):
+                self._replay(iter(partial(_read_record, file), b""))
+            else:
+                log.warning("%s is damaged, so the samples in it are not used", self.path)
+
+    def _restore(self, state: bytes) -> bool:
+        if state:
+            arrays = dict(np.load(io.BytesIO(state)))
+            self.last_time = arrays.pop("last_time")[()]
+            try:
+                self.filter = CastFilter.restore(arrays, most_legs=_MOST_LEGS)
+            except InputError as error:
+                raise InputError(f"{self.path}: {error}") from None
+        return bool(state)
+
+    def _replay(self, records: Iterator[bytes]) -> None:
+        batches = (record.partition(b"\0") for record in records)
         for source, parts in groupby(batches, itemgetter(0)):
-            rows = np.frombuffer(b"".join(map(itemgetter(2), parts)), _SAMPLE)
-            time, north, east, *_ = rows[-1]
-            columns: dict[str, Any] = {name: rows[name].copy() for name in _SAMPLE.names or ()}
-            self._take(Cast(north, east, time, source=source.decode(), format="store", **columns))
+            samples = np.frombuffer(b"".join(map(itemgetter(2), parts)), _SAMPLE)
+            for rows in np.array_split(samples, len(samples) // _REPLAYED_AT_ONCE + 1):
+                time, north, east, *_ = rows[-1]
+                columns: dict[str, Any] = {name: rows[name].copy() for name in _SAMPLE.names or ()}
+                self._take(Cast(north, east, time, source=source.decode(), **columns))
 
 
-def _record(content: bytes) -> bytes:
-    return _RECORD.pack(len(content), zlib.crc32(content)) + content
+def _heading(content: bytes | memoryview) -> bytes:
+    return _HEADING.pack(len(content), zlib.crc32(content))
 
 
-def _records(content: bytes, start: int) -> Iterator[bytes]:
-    """Up to the first that is torn. A power cut may also leave zeros, whose CRC is right."""
-    while start + _RECORD.size < len(content):
-        length, crc = _RECORD.unpack_from(content, start)
-        start += _RECORD.size + length
-        record = content[start - length : start]
-        if not length or zlib.crc32(record) != crc:
-            return
-        yield record
+def _read_record(file: BinaryIO) -> bytes:
+    """Nothing at the end, for one that is torn, or for the zeros that a power cut may leave."""
+    heading = file.read(_HEADING.size)
+    if len(heading) < _HEADING.size:
+        return b""
+    content = file.read(min(_HEADING.unpack(heading)[0], os.fstat(file.fileno()).st_size))
+    return content if _heading(content) == heading else b""
