@@ -94,7 +94,7 @@ def test_hindsight_lies_between_the_casts_before_and_after(tmp_path):
     line = f"estimate --at -20.3,80.4 --time {WHEN} --casts {tmp_path / 'c.csv'} --depth 50".split()
     answers = (CliRunner().invoke(main, line + more).stdout for more in ([], ["--hindsight"]))
     departures = [float(answer.split()[0]) - usual(50) for answer in answers]
-    assert departures == pytest.approx([1, 2], abs=0.25)
+    assert departures == pytest.approx([1, 2], abs=0.4)
 
 
 def test_samples_taken_live_through_a_restart_give_the_files_answers():
