@@ -63,7 +63,8 @@ def update(
     alike = _covariance(
         at, to_knots[observed] @ plain.factors, plain.variance[at], strange[at], scales
     )
-    scale = np.sqrt(error[used] / alike.diagonal())
+    # The readings' errors go together as the model's do, and leave each depth its own gain.
+    scale = np.sqrt((1 / gain[used] - 1) * covariance.diagonal()[observed] / alike.diagonal())
     cross = covariance[:, observed]
     inverse = np.linalg.inv(cross[observed] + scale[:, None] * alike * scale)
     kalman_gain = cross @ inverse

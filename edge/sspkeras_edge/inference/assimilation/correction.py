@@ -62,7 +62,7 @@ class Corrector:
             reasons |= Reason.SAMPLES_DROPPED
 
         used = _without_echoes(used, nearby)
-        stack = _stacked([grids[n] for n in used])
+        stack = gridding.stacked([grids[n] for n in used])
         if inland:
             plain = model = _from_samples(stack, profile.factors)
             reasons |= Reason.ENCLOSED
@@ -134,14 +134,6 @@ def _without_echoes(used: list[int], nearby: Nearby) -> list[int]:
     apart = (nearby.events[:, None] - nearby.events[own]) / _SAME_DIVE
     echoes = (np.vecdot(apart, apart) < 1).any(1)
     return [n for n in used if n in own or not echoes[n]]
-
-
-def _stacked(grids: list[np.ndarray]) -> np.ndarray:
-    """(row, leg, node)."""
-    stack = np.zeros((len(grids[0]), len(grids), max(grid.shape[1] for grid in grids)))
-    for n, grid in enumerate(grids):
-        stack[:, n, : grid.shape[1]] = grid
-    return stack
 
 
 def _departures(

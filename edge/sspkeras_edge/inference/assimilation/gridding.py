@@ -15,7 +15,7 @@ EVENT = slice(X, DOUBT)
 
 _STRAIGHT_GAP = 15.0  # metres; across a wider gap between samples, the model gives the shape
 _WIDEST_GAP = 30.0  # metres, plus the depth; a wider one counts as not measured
-_NEAR_SURFACE = 6.0  # metres: a top sample this shallow speaks for the water above it
+_NEAR_SURFACE = 6.0  # metres: the top sample of all, if this shallow, speaks for the water above it
 _WAVE_METRES = (
     10.0  # plus 2% of the depth: this far from a sample, the water may as well have moved
 )
@@ -48,12 +48,21 @@ def gridded(leg: legs.Leg, background: Lazy) -> np.ndarray | None:
     if wide.any() and (model := background()):
         straight = np.interp(nodes, depth, np.interp(depth, NODES, model.speed))
         grid[SPEED] += wide * (model.speed[: len(nodes)] - straight)
-    if depth[0] <= _NEAR_SURFACE:
-        covered[: sampled[0]] = True
-        grid[DOUBT] += 4 * np.maximum(depth[0] - nodes, 0) / _WAVE_METRES
     covered[sampled] = True
     grid[COVERED] = covered
     return grid
+
+
+def stacked(grids: list[np.ndarray]) -> np.ndarray:
+    """(row, leg, node)."""
+    stack = np.zeros((len(grids[0]), len(grids), max(grid.shape[1] for grid in grids)))
+    for n, grid in enumerate(grids):
+        stack[:, n, : grid.shape[1]] = grid
+    top = stack[COVERED].any(0).argmax()
+    if NODES[top] <= _NEAR_SURFACE:
+        stack[:, :, :top] = stack[:, :, top, None]
+        stack[DOUBT, :, :top] += 4 * (NODES[top] - NODES[:top]) / _WAVE_METRES
+    return stack
 
 
 def _speed_and_salinity(samples: np.ndarray, background: Lazy) -> tuple[np.ndarray, np.ndarray]:
