@@ -75,7 +75,6 @@ class Rig(ExitStack):
     def start(self):
         self.service = self.enter_context(Service(self.state, *self._options))
         until(lambda: "CTD: reading" in self.service.log)
-        self.write([b""])
 
     def cut_power(self):
         self.service.process.kill()

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import chain
 
 from sspkeras_edge import times
 from sspkeras_edge.errors import InputError
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
 _REOPEN_SECONDS = 2
+_RETRY_SECONDS = 10  # for a profile that could not be made, written or sent
 
 
 class Faults:
@@ -91,7 +93,7 @@ def run(settings: Settings) -> None:
 
 def _serve(onboard: Onboard, queries: socket.socket, faults: Faults) -> Iterator[None]:
     """Does the chores, answers queries until the next tick, and yields."""
-    next_profile, sonars = 0.0, onboard.sonar_feed.sonars
+    next_profile, every, sonars = 0.0, onboard.settings.every, onboard.sonar_feed.sonars
     sockets = [queries, *filter(None, [sonars.echo_socket])]
     while True:
         with faults.of("watched folder"):
@@ -101,11 +103,12 @@ def _serve(onboard: Onboard, queries: socket.socket, faults: Faults) -> Iterator
         onboard.navigation.save()
         _keep_measurements(onboard, faults)
         onboard.sonar_feed.follow()
-        if onboard.news.is_set() or "profile" in faults.current or time.monotonic() >= next_profile:
+        if onboard.news.is_set() or time.monotonic() >= next_profile:
             onboard.news.clear()
-            next_profile = time.monotonic() + onboard.settings.every
+            next_profile = time.monotonic() + min(every, _RETRY_SECONDS)
             with faults.of("profile"):
                 onboard.write_profiles()
+                next_profile = time.monotonic() + every
         onboard.anticipate()
         next_tick = time.monotonic() + _TICK_SECONDS
         while (left := next_tick - time.monotonic()) > 0:
@@ -142,9 +145,11 @@ def _feed(
     def follow_serial() -> None:
         while True:
             with faults.of(name), ports.open_serial(port, baud) as line:
+                chunks = iter(partial(line.read, 4096), None)
+                first = next(chunks)  # a port may open, and yet not work
                 faults.clear(name)
                 log.info("%s: reading %s", name, port)
-                follow(iter(partial(line.read, 4096), None))
+                follow(chain([first], chunks))
             time.sleep(_REOPEN_SECONDS)
 
     return follow_serial

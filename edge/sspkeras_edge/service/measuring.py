@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 _HOLD_SECONDS = 2.0  # the longest that a sample waits for those after it, to be checked by them
 _SAVE_SECONDS = 5.0
 _FIRST_REPORT_SECONDS, _REPORT_SECONDS = 10, 3600
-_MOST_WAITING = 3000  # samples; past that the port's reader waits
+_MOST_WAITING = 2000  # samples; past that the port's reader waits
 _MOST_FILE_BYTES = 10e6  # of text: more would pass the memory that the systemd unit allows
 
 

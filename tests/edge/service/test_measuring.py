@@ -11,7 +11,7 @@ from ctd_trials import COLUMNS, replay
 from running_service import Service, until
 from sspkeras_edge import InputError, times
 from sspkeras_edge.cli import main
-from sspkeras_edge.service import folder
+from sspkeras_edge.service import folder, loop, measuring
 from sspkeras_edge.service.onboard import Onboard
 from sspkeras_edge.service.settings import Settings
 from sspkeras_edge.store import clock, samples
@@ -96,6 +96,16 @@ def test_a_power_cut_at_any_byte_loses_only_the_last_batch(tmp_path):
         ask(again, samples=[DIVE[number]], time=str(LAUNCH + number))
         again.measuring.store.save()
     assert samples.SampleStore(tmp_path).last_time == LAUNCH + 6
+
+
+def test_what_is_on_disk_is_never_ten_seconds_behind(tmp_path, monkeypatch):
+    onboard = started(tmp_path, ctd="udp:0", ctd_columns="time,depth,sound_speed")
+    for tick in range(50):
+        monkeypatch.setattr(measuring, "monotonic", lambda seconds=tick / 2: seconds)
+        onboard.measuring.take_line(f"{LAUNCH + tick // 2},{5 + tick},1530".encode())
+        loop._keep_measurements(onboard, loop.Faults())
+        if tick >= 20:
+            assert LAUNCH + tick // 2 - samples.SampleStore(tmp_path).last_time < 9
 
 
 def test_a_damaged_store_is_passed_over_and_a_newer_one_refused(tmp_path, caplog):
