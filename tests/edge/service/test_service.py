@@ -320,12 +320,11 @@ def test_the_service_from_folder_to_file_and_through_a_restart(tmp_path):
         service.send("NMEA", FIX)
         until(lambda: profile.exists() and json.loads(profile.read_text())["sst_age"] == 0)
         service.send("NMEA", FIX + sentence("YXMTW,28.5,C"))
-        until((state / "notes" / "sst.json").exists)
+        until(lambda: "SST reading used" in service.ask(depth=0)["reasons"])
     with Service(state, *options) as service:
         reply = service.ask(depth=0)
         assert (reply["latitude"], reply["longitude"], reply["time"][:10]) == (*HERE, "2023-01-06")
-        assert reply["status"] == "ok" and "SST reading used" in reply["reasons"]
-        assert service.stop() == 0
+        assert reply["status"] == "ok" and service.stop() == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a broadcast within loopback")
