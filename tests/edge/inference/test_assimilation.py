@@ -122,6 +122,12 @@ def test_a_file_added_again_counts_once():
     np.testing.assert_array_equal(estimate(casts).sound_speed_std, before.sound_speed_std)
 
 
+def test_casts_that_share_a_time_stamp_are_averaged_and_doubted():
+    found = estimate([cast_of(np.arange(0, 100, 2), 0), cast_of(np.arange(1, 100, 2), 2)])
+    assert [found.speed_at(z) - usual(z) for z in (42, 43)] == pytest.approx([1, 1], abs=0.1)
+    assert spread_at(found, 42) == pytest.approx(1, abs=0.3)
+
+
 def test_a_new_sample_changes_the_answer_to_the_same_question():
     casts = CastFilter([cast_of([20], 1, ago=HOUR)])
     estimate(casts)

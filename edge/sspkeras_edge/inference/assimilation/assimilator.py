@@ -10,7 +10,7 @@ from sspkeras_edge.inference.assimilation.correction import Correction, Correcto
 from sspkeras_edge.inference.assimilation.legs import event_at
 from sspkeras_edge.inference.assimilation.nodes import NODES
 from sspkeras_edge.inference.model import Model
-from sspkeras_edge.profile import SPEED_RANGE, Estimates, Reason, Status, Unstepped
+from sspkeras_edge.profile import SPEED_RANGE, Estimates, Reason, Status, Unstepped, resampled
 
 _REGION_KM = 2000
 _TOLERANCE = 0.02  # m/s, or of salinity: how closely the depths of one profile follow its detail
@@ -48,22 +48,26 @@ class Assimilator:
         With `stepped`, it ends on those, and keeps the others aside.
         """
         events = event_at(found.latitude, found.longitude, found.time).T
-        # Neighbours in turn share the work on their legs.
-        order = np.lexsort([events[:, 3], *(events[:, :3].T // _REGION_KM)]).tolist()
-        rows: Iterable[_Corrected | None]
+        rows: Iterable[tuple[int, _Corrected | None]]
         if depth is None:
             only = self._only(found, events[0], casts, hindsight)
-            rows, depth = [only], found.levels if only is None else self._fine[only.needed]
+            rows, depth = [(0, only)], found.levels if only is None else self._fine[only.needed]
         else:
-            rows = (self._row(found, n, events[n], casts, hindsight) for n in order)
+            # Neighbours in turn share the work on their legs.
+            order = np.lexsort([events[:, 3], *(events[:, :3].T // _REGION_KM)])
+            order = order[casts.may_reach(events)[order]]
+            rows = ((n, self._row(found, n, events[n], casts, hindsight)) for n in order.tolist())
         targets = [depth] if stepped is None else [depth, stepped]
-        results = [np.empty((3, len(events), len(target)), np.float32) for target in targets]
-        for n, row in zip(order, rows, strict=True):
-            plain = found.sound_speed[n], found.sound_speed_std[n], found.expected_salinity[n]
-            source, curves = (found.levels, plain) if row is None else (self._fine, row.curves)
-            for target, result in zip(targets, results, strict=True):
-                result[:, n] = [np.interp(target, source, curve) for curve in curves]
-            _note(found, n, row and row.correction)
+        plain = found.sound_speed, found.sound_speed_std, found.expected_salinity
+        results = [[_moved(values, found.levels, to) for values in plain] for to in targets]
+        for n, row in rows:
+            if row:
+                for target, result in zip(targets, results, strict=True):
+                    for values, curve in zip(result, row.curves, strict=True):
+                        values[n] = np.interp(target, self._fine, curve)
+                _note(found, n, row.correction)
+        unused = (found.casts_used == 0) & (found.status != Status.UNAVAILABLE)
+        found.reasons[unused] |= Reason.CASTS_UNUSED
         speed, spread, found.expected_salinity = results[0]
         found.salinity_depth, found.depth = depth.copy(), targets[-1].copy()
         found.sound_speed, found.sound_speed_std = results[-1][:2]
@@ -114,13 +118,15 @@ class Assimilator:
         return kept
 
 
-def _note(found: Estimates, n: int, correction: Correction | None) -> None:
+def _moved(profiles: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """A copy on other depths. One profile needs no matrix."""
+    moved = resampled(profiles[0] if len(profiles) == 1 else profiles, source, target)
+    return np.array(moved, np.float32, ndmin=2)
+
+
+def _note(found: Estimates, n: int, correction: Correction) -> None:
     """Set a row's other values."""
-    inland = found.status[n] == Status.UNAVAILABLE
-    if correction is None:
-        found.reasons[n] |= 0 if inland else Reason.CASTS_UNUSED
-        return
-    if inland:
+    if found.status[n] == Status.UNAVAILABLE:
         found.status[n] = Status.CLIMATOLOGY
     found.factors[n], found.casts_used[n] = correction.column.factors, correction.legs_used
     found.reasons[n] |= correction.reasons

@@ -1,6 +1,7 @@
 """Everything that has been measured, held as legs, and the few of them that bear on a place."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -98,9 +99,14 @@ class CastFilter:
             gives the same answers however it is divided. Those built by hand are checked here.
         """
         streams: dict[str, list[Cast]] = {}
+        stamps: Counter[tuple] = Counter()
         checked = checked_casts([casts] if isinstance(casts, Cast) else list(casts))
         for cast in sorted(checked, key=lambda cast: cast.time):
-            streams.setdefault(f"{cast.source}\n{cast.platform}", []).append(cast)
+            # Casts that share a place and a time stamp, such as a bare date, are still apart.
+            stamp = cast.source, cast.platform, cast.latitude, cast.longitude, cast.time
+            stamps[stamp] += len(cast.depth) > 1
+            name = f"{cast.source}\n{cast.platform}" + "\n" * (stamps[stamp] - 1)
+            streams.setdefault(name, []).append(cast)
         with self._lock:
             changed: dict[bytes, Leg] = {}
             for name, parts in streams.items():
@@ -168,6 +174,13 @@ class CastFilter:
         afloat = best[~across_land(event[:3], outlines[best, :3])]
         unused = len(close) < count or len(afloat) < len(best) or len(unfinished) > 0
         return Nearby([legs[n] for n in numbers[afloat]], outlines[afloat, :4], unused)
+
+    def may_reach(self, events: np.ndarray) -> np.ndarray:
+        """A quick test of many events: False where no leg can be near."""
+        with self._lock:
+            places = self._outlines[:, :3]
+            low, high = places.min(0) - FURTHEST_KM, places.max(0) + FURTHEST_KM
+        return ((events[:, :3] >= low) & (events[:, :3] <= high)).all(1)
 
     def sampled_nodes(self) -> np.ndarray:
         with self._lock:

@@ -28,67 +28,93 @@ class Column(NamedTuple):
     factors: np.ndarray
 
 
+class _Readings(NamedTuple):
+    """The evidence at each measured node, as a reading of the model's error there."""
+
+    nodes: np.ndarray
+    values: np.ndarray
+    explained: np.ndarray  # the share of the variance that the legs removed
+    gain: np.ndarray  # Kalman's, if each depth stood alone
+
+
 def update(
     evidence: Evidence, plain: Background, model: Background, levels: np.ndarray, scales: Scales
 ) -> Column:
     """The Kalman update of `model`, which saw the surface inputs that `plain` did not."""
     seen = evidence.covered.nonzero()[0]
     speed, salinity, remaining, prior, doubt = (values[seen] for values in evidence[:-1])
-    # As a reading with an error, which by itself would lead to the kriged mean and variance.
     explained = np.maximum(1 - remaining / prior, _LEAST_EXPLAINED)
-    reading = speed / explained - (model.speed - plain.speed)[seen]
-    error = remaining / explained
-
     beyond = abs(_STRETCHED - _STRETCHED[seen[_nearest(seen)]])
-    strange = np.maximum(prior - plain.variance[seen], 0) * np.sqrt(explained)
-    # Far from the legs, today's SST and sea level have the last word on what they measure.
-    strange *= np.minimum(model.variance / plain.variance, 1)[seen] ** (1 - explained)
-    strange = np.interp(NODES, NODES[seen], strange) * np.exp(-beyond / scales.strange_reach)
-    before = model.variance + strange
-    # A departure somewhat larger than usual still has the usual shape with depth.
-    strange = np.maximum(strange - scales.strange_room * model.variance, 0)
-    gain = before[seen] / (before[seen] + error)  # if each depth stood alone
 
+    # The variance that the legs showed the model to lack. Far from them, today's SST and sea level
+    # have the last word on what they measure.
+    extra = np.maximum(prior - plain.variance[seen], 0) * np.sqrt(explained)
+    extra *= np.minimum(model.variance / plain.variance, 1)[seen] ** (1 - explained)
+    extra = np.interp(NODES, NODES[seen], extra) * np.exp(-beyond / scales.strange_reach)
+    before = model.variance + extra
+
+    # A reading of this value and error would, by itself, lead to the kriged mean and variance.
+    values, error = speed / explained - (model.speed - plain.speed)[seen], remaining / explained
+    readings = _Readings(seen, values, explained, before[seen] / (before[seen] + error))
+    # A departure somewhat larger than usual still has the usual shape with depth.
+    strange = np.maximum(extra - scales.strange_room * model.variance, 0)
+    knots, at_knots, kept, factors = _across_depths(readings, plain, model, strange, levels, scales)
+
+    # Between knots, each measured node keeps its own detail, the more so the surer it is.
+    change = np.interp(NODES, NODES[knots], at_knots)
+    alone, leeway = readings.gain * values, np.sqrt(readings.gain * error)
+    at = _among(seen, knots)
+    together = (change[seen] - alone)[at] / leeway[at]
+    change[seen] = alone + leeway * np.interp(NODES[seen], NODES[seen[at]], together)
+    variance = before * np.interp(NODES, NODES[knots], kept)
+    variance[seen] = leeway**2 + doubt
+
+    most = np.interp(levels, NODES, np.sqrt(variance)) ** 2
+    factors *= np.sqrt(most / np.maximum(np.vecdot(factors, factors), most))[:, None]
+    salinity = np.interp(NODES, NODES[seen], salinity) * np.exp(-beyond / _SALINITY_REACH)
+    return Column(change, variance, (plain.salinity + salinity).clip(0, 42), factors)
+
+
+def _across_depths(
+    readings: _Readings,
+    plain: Background,
+    model: Background,
+    strange: np.ndarray,
+    levels: np.ndarray,
+    scales: Scales,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """A few nodes; the change and the share of the variance kept at those; and the new factors."""
+    seen = readings.nodes
+    gaps = (np.diff(seen) > 1).nonzero()[0]
     is_knot = np.zeros(len(NODES), bool)
     is_knot[nearest_node(levels[:: -(-len(levels) // _MOST_KNOTS)])] = True
-    gaps = (np.diff(seen) > 1).nonzero()[0]
-    is_knot[seen[[0, -1, gain.argmax(), *gaps, *(gaps + 1)]]] = True
-    knots, used = is_knot.nonzero()[0], is_knot[seen]
-    observed = knots.searchsorted(seen[used])
+    is_knot[seen[[0, -1, readings.gain.argmax(), *gaps, *(gaps + 1)]]] = True
+    knots = is_knot.nonzero()[0]
+    at, values, explained, gain = (column[is_knot[seen]] for column in readings)
+    observed = knots.searchsorted(at)
 
     to_knots = _interpolation(levels, NODES[knots])
-    factors = to_knots @ model.factors
+    factors, plain_factors = to_knots @ model.factors, to_knots[observed] @ plain.factors
     covariance = _covariance(knots, factors, model.variance[knots], strange[knots], scales)
-    at = seen[used]
-    alike = _covariance(
-        at, to_knots[observed] @ plain.factors, plain.variance[at], strange[at], scales
-    )
     # The readings' errors go together as the model's do, and leave each depth its own gain.
-    scale = np.sqrt((1 / gain[used] - 1) * covariance.diagonal()[observed] / alike.diagonal())
+    alike = _covariance(at, plain_factors, plain.variance[at], strange[at], scales)
+    scale = np.sqrt((1 / gain - 1) * covariance.diagonal()[observed] / alike.diagonal())
     cross = covariance[:, observed]
     inverse = np.linalg.inv(cross[observed] + scale[:, None] * alike * scale)
     kalman_gain = cross @ inverse
-    at_knots = kalman_gain @ reading[used]
+    change = kalman_gain @ values
+    # Measured depths tell on each other only as far as some are better known than others.
+    behind = (readings.explained.max() - explained) / (1 - explained)
+    change[observed] = (1 - behind) * gain * values + behind * change[observed]
 
-    # Between knots, each measured node keeps its own detail, the more so the surer it is.
-    alone, left = gain * reading, gain * error
-    # And depths tell on each other only as far as some are better known than others.
-    behind = ((explained.max() - explained) / (1 - explained))[used]
-    together, leeway = behind * (at_knots[observed] - alone[used]), np.sqrt(left)
-    at_knots[observed] = alone[used] + together
-    change = np.interp(NODES, NODES[knots], at_knots)
-    change[seen] = alone + leeway * np.interp(NODES[seen], NODES[at], together / leeway[used])
-    kept = 1 - np.vecdot(kalman_gain, cross) / covariance.diagonal()
-    variance = before * np.interp(NODES, NODES[knots], np.maximum(kept, 0))
-    variance[seen] = left + doubt
-
-    salinity = np.interp(NODES, NODES[seen], salinity) * np.exp(-beyond / _SALINITY_REACH)
+    kept = np.maximum(1 - np.vecdot(kalman_gain, cross) / covariance.diagonal(), 0)
     factors = factors[observed]
     unexplained = (1 + 1e-6) * np.eye(factors.shape[1]) - factors.T @ inverse @ factors
-    factors = model.factors @ np.linalg.cholesky(unexplained)
-    most = np.interp(levels, NODES, np.sqrt(variance)) ** 2
-    factors *= np.sqrt(most / np.maximum(np.vecdot(factors, factors), most))[:, None]
-    return Column(change, variance, np.maximum(plain.salinity + salinity, 0), factors)
+    return knots, change, kept, model.factors @ np.linalg.cholesky(unexplained)
+
+
+def _among(nodes: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    return np.bincount(knots, minlength=len(NODES))[nodes] > 0
 
 
 def _nearest(nodes: np.ndarray) -> np.ndarray:

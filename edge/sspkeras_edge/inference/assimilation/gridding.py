@@ -6,7 +6,7 @@ import numpy as np
 
 from sspkeras_edge.inference.assimilation import legs
 from sspkeras_edge.inference.assimilation.background import Background
-from sspkeras_edge.inference.assimilation.nodes import NODES, nearest_node
+from sspkeras_edge.inference.assimilation.nodes import NODES
 
 # The rows of a gridded leg. `DEPTH` is the node's, but the sample's own at either end. `DOUBT` is
 # the variance that no instrument removed, as a share of the internal waves'.
@@ -34,8 +34,8 @@ def gridded(leg: legs.Leg, background: Lazy) -> np.ndarray | None:
     if not measured.size:
         return None
     depth = measured[DEPTH]
-    sampled = nearest_node(depth)
-    nodes = NODES[: sampled[-1] + 1]
+    over, under = NODES.searchsorted(depth, "right") - 1, NODES.searchsorted(depth)
+    nodes = NODES[: under[-1] + 1]
     grid = np.array([*(np.interp(nodes, depth, row) for row in measured), nodes])
 
     ends = np.concatenate([[-1e9], depth, [1e9]])
@@ -48,7 +48,7 @@ def gridded(leg: legs.Leg, background: Lazy) -> np.ndarray | None:
     if wide.any() and (model := background()):
         straight = np.interp(nodes, depth, np.interp(depth, NODES, model.speed))
         grid[SPEED] += wide * (model.speed[: len(nodes)] - straight)
-    covered[sampled] = True
+    covered[over] = covered[under] = True
     grid[COVERED] = covered
     return grid
 

@@ -20,6 +20,7 @@ _ROUGHNESS = 2.0  # the variance of a packet's rounding, over that of internal w
 _LEAST_BIAS_SHARE = 0.05
 _PLUME_SURPRISE = 16.0  # squared departure over the model's variance; the rest is taken as local
 _LID_METRES = 8.0  # internal waves die away towards the surface
+_FACTOR_RANGE = 1e-4, 1e3
 _LEARNING_ROUNDS = 2
 _PROBES = (np.arange(4) + 0.5) / 4  # the places in a stretch from which variability is learnt
 _LAYERS = np.arange(len(NODES) // NODES_A_LAYER + 1)
@@ -66,6 +67,7 @@ def krige(legs: Departures, speed: np.ndarray, variance: np.ndarray, scales: Sca
     likeness = _likeness(legs.offset[:, :, middle].T, present, NODES[middle], scales)
     sizes = _usual_sizes(legs, speed, variance, scales)[:, middle]
     noise = INSTRUMENT_VARIANCE + _ROUGHNESS * sizes[WAVE, :, None] * legs.rough
+    noise += 1e-12 * sizes.sum(0)[:, None]  # for rounding, if the water is wildly strange
     noise = np.eye(count) * np.where(present, noise, 1)[:, None]
     if count > 1:
         sizes *= _learnt(legs.speed, first, length, present, sizes, likeness, noise, scales)
@@ -82,7 +84,11 @@ def krige(legs: Departures, speed: np.ndarray, variance: np.ndarray, scales: Sca
     # A lone leg shows no heave, and keeps its shape.
     heave = (remaining / sizes[TIDE:].sum(0) * (present.sum(1) > 1))[stretch]
     speed, salinity = _blurred(expected, covered, heave, scales)
-    doubt = (by_node.clip(0, 1) * legs.doubt).sum(0) * sizes[WAVE, stretch]
+    shares = by_node.clip(0, 1)
+    doubt = (shares * legs.doubt).sum(0) * sizes[WAVE, stretch]
+    # Legs of the very same place and time may still disagree.
+    at_hand = np.maximum(1 - 10 * remaining / sizes[WAVE], 0)[stretch]
+    doubt += at_hand * (shares * (legs.speed - speed) ** 2).sum(0)
     return Evidence(speed, salinity, remaining[stretch], prior[stretch], doubt, covered)
 
 
@@ -194,7 +200,7 @@ def _learnt(
         by_kind /= expected.sum(1) + scales.kind_trust
         by_layer = neighbourly @ (seen.T @ (1 / by_kind)) + scales.layer_trust
         by_layer /= neighbourly @ expected.sum(0) + scales.layer_trust
-        factors[FRONT:] = by_kind[:, None] * by_layer
+        factors[FRONT:] = (by_kind[:, None] * by_layer).clip(*_FACTOR_RANGE)
     return factors[:, layer]
 
 

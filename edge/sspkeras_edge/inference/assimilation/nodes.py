@@ -3,7 +3,7 @@
 import numpy as np
 
 # Down to each depth, the metres between nodes.
-_SPACING = {20: 0.25, 50: 0.5, 200: 1, 400: 2, 1000: 5, 2000: 10, 11_500: 250}
+_SPACING = {20: 0.25, 50: 0.5, 200: 1, 400: 2, 1000: 5, 2000: 10, 11_750: 250}
 _TOPS = [0, *_SPACING]
 NODES = np.concatenate(
     [
