@@ -31,7 +31,7 @@ Quantity = Literal[
     "latitude", "longitude", "time", "sst", "sea_level",
 ]  # fmt: skip
 _PAPER_TRAINING = {"epochs": 100, "batch_size": 16, "learning_rate": 1e-3}
-_FILE_KEYS = ("profiles", "sst", "sea_level", "atlas")
+_FILE_KEYS = ("profiles", "spots", "sst", "sea_level", "atlas")
 
 
 class _Section(BaseModel):
@@ -57,6 +57,15 @@ class Depth(_Section):
     @property
     def levels(self) -> np.ndarray:
         return model_levels(self.max, self.step)
+
+
+class UpperTemperature(_Section):
+    """A gridded mean temperature of the top `depth` metres."""
+
+    files: Paths
+    variable: str
+    depth: float = Field(ge=50, le=2000)
+    last_year: Year | None = None
 
 
 class Network(_Section):
@@ -88,8 +97,10 @@ class Config(_Section):
     box: tuple[float, float, float, float] | None = None
     years: tuple[Year | date, Year | date] | None = None
     profiles: Paths = []
+    spots: Paths = []
     sst: Paths = []
     sea_level: Paths = []
+    upper_temperature: UpperTemperature | None = None
     atlas: Paths = []
     variables: dict[Quantity, str] = {}
     cast_position: tuple[float, float] | None = None
@@ -150,7 +161,8 @@ class Config(_Section):
         return parse_time(self.cast_time.isoformat()) if self.cast_time else None
 
     def paths(self, key: str) -> list[Path]:
-        return [self.folder / Path(path).expanduser() for path in getattr(self, key)]
+        named = getattr(self, key)
+        return [self.folder / Path(path).expanduser() for path in getattr(named, "files", named)]
 
     def file_names(self) -> list[str]:
         """The data's names without their folders, which are no business of a shared model."""
@@ -159,7 +171,10 @@ class Config(_Section):
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults too, with paths that hold from any folder."""
         paths = {key: [str(path.absolute()) for path in self.paths(key)] for key in _FILE_KEYS}
-        return self.model_dump(mode="json") | paths
+        settings = self.model_dump(mode="json") | paths
+        if layer := settings["upper_temperature"]:
+            layer["files"] = [str(path.absolute()) for path in self.paths("upper_temperature")]
+        return settings
 
 
 class _StrictLoader(yaml.SafeLoader):

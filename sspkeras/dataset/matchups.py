@@ -1,32 +1,44 @@
 """Measured profiles together with the surface fields of their time."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from sspkeras.history.atlas import Atlas, cell_of
 from sspkeras.history.fitting import Observations
-from sspkeras.history.history import History
-from sspkeras.history.normals import Normal
+from sspkeras.history.hints import PATTERNS
+from sspkeras.history.history import History, interpolate
+from sspkeras.history.prior import mean_temperature
 from sspkeras.history.seasons import harmonics
-from sspkeras_edge.inference import OFFSETS, Stencils, SurfaceGrid, model_inputs
-from sspkeras_edge.times import day_of_year
+from sspkeras.history.warming import brought_to, speed_per_degree, warming, yearly_change
+from sspkeras_edge.inference import OFFSETS, Arrays, Stencils, SurfaceGrid, model_inputs
+from sspkeras_edge.times import day_of_year, year_of
 
 MATCHED_DAYS = 15  # a field older than this at a profile doesn't count as that of its time
 # An analysis of Argo has about one independent profile to 3 x 3 degrees and two months.
 GRID_CELL_WORTH = 1 / 18
+RARITY = 0.5
+_ROWS_AT_ONCE = 20_000
 
 
 def is_matched(field: Stencils) -> np.ndarray:
     return field.usable & (field.age <= MATCHED_DAYS)
 
 
+def _alike(keys: np.ndarray) -> np.ndarray:
+    """For each row, how many have its key."""
+    _, index, count = np.unique(keys, return_inverse=True, return_counts=True)
+    return count[index]
+
+
 @dataclass(frozen=True)
 class Matchups:
     """One row a profile. The fields stay as grids; stencils are cut from them when needed.
 
-    `sound_speed` is (profile, depth), NaN where unmeasured. `group` numbers the profiles that may
-    not vouch for each other: those of one float or, with no float, of one year.
+    `sound_speed` and `salinity` are (profile, depth), NaN where unmeasured. `group` numbers the
+    profiles that may not vouch for each other: those of one float or, with no float, of one year.
+    A `spot` teaches the network its responses and spreads, but is no part of any mean.
     """
 
     latitude: np.ndarray
@@ -40,70 +52,119 @@ class Matchups:
     depth: np.ndarray
     sst: SurfaceGrid | None
     sea_level: SurfaceGrid | None
+    salinity: np.ndarray | None = None
+    spot: np.ndarray | None = None
     expected: np.ndarray | None = None  # of imagined profiles: the mean they were drawn around
+    year: float | None = None  # to which profiles and fields have been brought
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Matchups":
-        shared = ("depth", "sst", "sea_level")
-        by_row = {k: v for k, v in vars(self).items() if k not in shared and v is not None}
-        return replace(self, **{name: values[rows] for name, values in by_row.items()})
+        return replace(self, **{name: values[rows] for name, values in self._by_row().items()})
 
-    def stencils(self, grid: SurfaceGrid | None, days_before: np.ndarray | int = 0) -> Stencils:
-        """The field as it was known some days before each profile, with its age at the profile."""
-        if grid is None:
+    def with_spots(self, spots: "Matchups") -> "Matchups":
+        theirs = spots._by_row()
+        both = {name: np.concatenate([x, theirs[name]]) for name, x in self._by_row().items()}
+        return replace(self, **both | {"spot": np.arange(len(self) + len(spots)) >= len(self)})
+
+    @property
+    def spots(self) -> np.ndarray:
+        return np.zeros(len(self), bool) if self.spot is None else self.spot
+
+    def brought_to(self, year: float, atlas: Atlas) -> "Matchups":
+        """As they would have been measured in that year, given the ocean's warming."""
+        years, usual = (
+            (year - year_of(self.time)).astype(np.float32),
+            mean_temperature(atlas, self.depth),
+        )
+        rate = warming(usual, self.depth) * speed_per_degree(usual)
+        faster = years[:, None] * rate[cell_of(self.latitude, self.longitude)]
+        surface = self.surface_temperature + years * warming(self.surface_temperature, 0)
+        return replace(
+            self, sound_speed=self.sound_speed + faster, surface_temperature=surface, year=year
+        )
+
+    def less_rise(self, year: float) -> "Matchups":
+        """With the sea's rise since that year taken off, as an estimate takes it off."""
+        return replace(
+            self, sea_level=self.sea_level and brought_to(year, "sea_level", self.sea_level)
+        )
+
+    def fingerprints(self) -> np.ndarray:
+        """The day and the half-degree cell, by which a profile is known in any provider's copy."""
+        row, column = cell_of(self.latitude, self.longitude, 2)
+        return (self.time.astype("datetime64[D]").astype(np.int64) * 360 + row) * 720 + column
+
+    def stencils(self, field: str, days_before: np.ndarray | int = 0) -> Stencils:
+        """`sst` or `sea_level` as known some days before each profile, and its age by then."""
+        if (grid := getattr(self, field)) is None:
             return Stencils.missing(len(self))
         known_at = self.time - np.asarray(days_before).astype("timedelta64[D]")
         stencils = grid.stencils(self.latitude, self.longitude, known_at)
         stencils.age[:] += days_before
+        if self.year:
+            years = (self.year - year_of(self.time))[:, None, None]
+            stencils.values[:] += years * yearly_change(field, stencils.values)
         return stencils
 
-    def inputs(
-        self, sst: Stencils | None = None, sea_level: Stencils | None = None
-    ) -> dict[str, np.ndarray]:
+    def inputs(self, sst: Stencils | None = None, sea_level: Stencils | None = None) -> Arrays:
         """The graph's inputs, with each field as measured unless other stencils are given."""
-        sst, sea_level = sst or self.stencils(self.sst), sea_level or self.stencils(self.sea_level)
+        sst, sea_level = sst or self.stencils("sst"), sea_level or self.stencils("sea_level")
         return model_inputs(self.latitude, self.longitude, self.time, sst, sea_level)
 
-    def at_position(self, stencils: Stencils) -> np.ndarray:
-        """Each stencil's value at its profile, bilinear among the cells present; NaN with none."""
-        north, east = (
-            np.maximum(1 - abs(degrees[:, None] % 1 - 0.5 - OFFSETS), 1e-3).astype(np.float32)
-            for degrees in (self.latitude, self.longitude)
-        )
-        weight = north[:, :, None] * east[:, None] * np.isfinite(stencils.values)
-        with np.errstate(invalid="ignore"):
-            return np.nansum(weight * stencils.values, (1, 2)) / weight.sum((1, 2))
+    def has_field(self, field: str) -> np.ndarray:
+        return np.concatenate([is_matched(part.stencils(field)) for part in self._parts()])
 
-    def anomaly(self, normal: Normal, grid: SurfaceGrid | None) -> np.ndarray:
-        """A field's departure from normal at each profile; NaN where it is missing or old."""
-        stencils = self.stencils(grid and normal.anomalies(grid))
-        return np.where(stencils.age <= MATCHED_DAYS, self.at_position(stencils), np.nan)
-
-    def has_field(self, grid: SurfaceGrid | None) -> np.ndarray:
-        return is_matched(self.stencils(grid))
-
-    def observations(self, prior: History, atlas: Atlas) -> Observations:
+    def observations(self, prior: History) -> Observations:
         """What a history is fitted to."""
-        place, day = (self.latitude, self.longitude), day_of_year(self.time)
-        # Without SST, a cast's own thermometer tells how unusual its day was.
-        corners, shares = atlas.corners(*place)
-        normal = np.einsum("nc,nct->nt", shares, prior.sst.terms.reshape(-1, 5)[corners])
-        own = self.surface_temperature - (normal * harmonics(day)).sum(1)
-        sst, height = (
-            self.anomaly(prior.sst, self.sst),
-            self.anomaly(prior.sea_level, self.sea_level),
-        )
-        anomalies = np.column_stack([np.where(np.isnan(sst), own, sst), height])
+        anomalies = np.concatenate([part._anomalies(prior) for part in self._parts()])
+        salinity = self.sound_speed * np.nan if self.salinity is None else self.salinity
+        place = self.latitude, self.longitude, day_of_year(self.time)
         return Observations(
-            *place, day, self.depth, self.sound_speed, anomalies, self.independence()
+            *place, self.depth, self.sound_speed, salinity, anomalies, self.independence()
         )
 
     def independence(self) -> np.ndarray:
-        """Weights that discount a float's repeated visits in a season, and a grid's smoothness."""
-        row, column = cell_of(self.latitude, self.longitude, 0.5)
-        season = self.time.astype("datetime64[M]").astype(int) // 3
-        visit = ((self.group * 90 + row) * 180 + column) * 4096 + season % 4096
-        _, index, count = np.unique(visit, return_inverse=True, return_counts=True)
-        return np.where(self.gridded, GRID_CELL_WORTH, count[index] ** -0.5).astype(np.float32)
+        """Weights that discount a float's repeated visits in half a year, and smooth grids."""
+        row, column = cell_of(self.latitude, self.longitude, 1 / 3)
+        half_year = self.time.astype("datetime64[M]").astype(int) // 6
+        visits = _alike(((self.group * 90 + row) * 180 + column) * 4096 + half_year % 4096)
+        return np.where(self.gridded, GRID_CELL_WORTH, visits**-0.55).astype(np.float32)
+
+    def rarity(self) -> np.ndarray:
+        """How often to show each to the network, so that well-sampled waters swamp no others."""
+        row, column = cell_of(self.latitude, self.longitude, 0.1)
+        return (_alike(2 * (row * 36 + column) + self.spots) + 100.0) ** -RARITY
+
+    def _by_row(self) -> dict[str, Any]:
+        shared = ("depth", "sst", "sea_level", "year")
+        return {k: v for k, v in vars(self).items() if k not in shared and v is not None}
+
+    def _parts(self) -> list["Matchups"]:
+        return [self[first : first + _ROWS_AT_ONCE] for first in range(0, len(self), _ROWS_AT_ONCE)]
+
+    def _anomalies(self, prior: History) -> np.ndarray:
+        """SST's and sea level's, as the graph finds them: what is missing comes from the rest."""
+        place = self.latitude, self.longitude
+        north, east = (degrees[:, None] + OFFSETS for degrees in place)
+        around = cell_of(north.clip(-90, 90)[:, :, None], east[:, None])
+
+        def anomalies(field: str) -> Stencils:
+            stencils, normal = self.stencils(field), getattr(prior, field)
+            waves = harmonics(day_of_year(self.time) - stencils.age - stencils.period / 2)
+            cells = stencils.values - np.einsum("nyxt,nt->nyx", normal.terms[around], waves)
+            usable = is_matched(stencils)[:, None, None] & (normal.known[around] | (field == "sst"))
+            return replace(stencils, values=np.where(usable, cells, np.nan))
+
+        warmth, hints = anomalies("sst"), interpolate(prior.hints, *place)
+        sst, height = warmth.at(*place), anomalies("sea_level").at(*place)
+        cells = np.where(np.isnan(warmth.values), sst[:, None, None], warmth.values)
+        patterns = np.tensordot(cells, list(PATTERNS.values()), ((1, 2), (1, 2)))
+        # Without SST, a cast's own thermometer tells how unusual its day was.
+        normal = interpolate(prior.sst.terms, *place) * harmonics(day_of_year(self.time))
+        own = self.surface_temperature - normal.sum(1)
+        hinted = np.where(np.isnan(sst), own * hints[:, -1], (patterns * hints[:, :-1]).sum(1))
+        return np.column_stack(
+            [np.where(np.isnan(sst), own, sst), np.where(np.isnan(height), hinted, height)]
+        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sspkeras.evaluation.cases import NETWORK, Cases, MethodProfiles
-from sspkeras_edge.inference import Arrays, Stencils, extend_to, run_in_parts
+from sspkeras_edge.inference import Arrays, Model, SeaLevelRise, Stencils, extend_to, run_in_parts
 
 _KEPT = ("sound_speed", "sound_speed_std", "deep_sound_speed", "status")
 _VALUES_AT_ONCE = 250_000  # the covariance factors, which are not kept, are many times as large
@@ -20,6 +20,11 @@ class ScoredModel:
     history: Callable[[Arrays], np.ndarray]
     depth: np.ndarray
     deep_depth: np.ndarray
+    rise: SeaLevelRise
+
+    @classmethod
+    def of(cls, model: Model) -> "ScoredModel":
+        return cls(model.run, model.history, model.depth, model.deep_depth, model.sea_level_rise)
 
     def answer(self, cases: Cases) -> Arrays:
         def kept(inputs: Arrays) -> Arrays:
@@ -39,7 +44,9 @@ class ScoredModel:
         return {NETWORK: self._extended(cases, answer)} | others
 
     def _in_parts(self, run: Callable[[Arrays], Arrays], cases: Cases) -> Arrays:
-        inputs = cases.matchups.inputs(cases.sst, cases.sea_level)
+        inputs = cases.matchups.inputs(
+            cases.sst, self.rise.removed_from(cases.sea_level, cases.matchups.time)
+        )
         return run_in_parts(run, inputs, _VALUES_AT_ONCE // len(self.depth))
 
     def _extended(self, cases: Cases, answer: Arrays) -> MethodProfiles:

@@ -1,17 +1,18 @@
 """`sspkeras evaluate`: scoring any model on measured profiles. No TensorFlow is imported."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sspkeras.dataset.loading import to_matchups
 from sspkeras.dataset.simulation import LABEL
-from sspkeras.dataset.splits import to_matchups
 from sspkeras.evaluation.answers import ScoredModel
 from sspkeras.evaluation.averages import Record
-from sspkeras.evaluation.cases import Cases, is_matched
+from sspkeras.evaluation.cases import Cases, during, is_matched
 from sspkeras.evaluation.metrics import Evaluation, evaluation_of
 from sspkeras.evaluation.report.page import ReportFolder, report_files
 from sspkeras.evaluation.rivals import rival_estimates
@@ -94,7 +95,7 @@ def evaluate(
     loaded, atlas = Model(model), built_in_atlas()
     if sea_level is not None:
         loaded.check_takes_sea_level()
-    scored = ScoredModel(loaded.run, loaded.history, loaded.depth, loaded.deep_depth)
+    scored = ScoredModel.of(loaded)
     sources = profile_sources(profiles)
     fields = (
         None if sst is None else open_surface(sst, "sst"),
@@ -145,8 +146,8 @@ def _read(
     sea_level: SurfaceArchive | None,
     **options: Any,
 ) -> tuple[Cases, dict[str, int]]:
-    profiles = read_profiles(files, depth=depth, **options)
-    matchups = to_matchups(profiles, None, None)
+    profiles = read_profiles(files, depth=depth, water=True, **options)
+    matchups = replace(to_matchups(profiles, built_in_atlas()), salinity=None)
     place = matchups.latitude, matchups.longitude, matchups.time
     fields = (
         f.stencils(*place) if f else Stencils.missing(len(matchups)) for f in (sst, sea_level)
@@ -194,19 +195,15 @@ def _provenance(
     sources: list[Source], cases: Cases, status: np.ndarray, training: Record
 ) -> Record:
     """Where the profiles came from, and whether the model may have seen them."""
-    names, day = [Path(label(source)).name for source in sources], cases.matchups.time
-    during = [
-        (day >= np.datetime64(first)) & (day < np.datetime64(last) + 1)
-        for first, last in training["periods"]
-    ]
-    # Far from every training profile, the guard answers `climatology` even to a good SST.
+    names = [Path(label(source)).name for source in sources]
+    # In waters where it was not checked, a model answers `climatology` even to a good SST.
     far = (status == Status.CLIMATOLOGY) & is_matched(cases.sst)
     more = [f"{len(names) - _NAMED_FILES:,} more"] * (len(names) > _NAMED_FILES)
     return {
         "simulated": _is_simulated(sources[0]),
         "files": names[:_NAMED_FILES] + more,
         "files_trained_on": sorted(set(names) & set(training["files"])),
-        "within_training": (np.any(during, axis=0) & ~far).sum(),
+        "within_training": (during(training["periods"], cases.matchups.time) & ~far).sum(),
     }
 
 

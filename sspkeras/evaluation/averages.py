@@ -16,7 +16,7 @@ from sspkeras_edge.geo import Position, wrap_longitude
 
 Record = dict[str, Any]
 MOST_LOCATIONS = 9
-_WITH_SEA_LEVEL = (NETWORK, "cnn", "seof_r")
+_WITH_SEA_LEVEL = (NETWORK, "cnn", "start", "seof_r")
 
 
 def band_table(scores: Scores) -> Record:

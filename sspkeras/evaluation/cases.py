@@ -18,9 +18,10 @@ METHODS = {
     "network_without_sea_level": ("Network, no sea level", "SST"),
     "network_without_sst": ("Network, no SST", "nothing"),
     "cnn": ("CNN (no attention)", "SST"),
+    "start": ("Starting model", "SST"),
     "seof_r": ("sEOF-r", "SST"),
     "history": ("Seasonal history", "nothing"),
-    "atlas": ("Atlas", "nothing"),
+    "atlas": ("World Ocean Atlas", "nothing"),
     "sitp": ("SITP", "nothing"),
     "mean": ("MEAN", "nothing"),
     "sitp_same_month": ("SITP, same month", IN_WATER),
@@ -38,7 +39,7 @@ class Cases:
 
     @classmethod
     def of(cls, matchups: Matchups) -> Self:
-        return cls(matchups, matchups.stencils(matchups.sst), matchups.stencils(matchups.sea_level))
+        return cls(matchups, matchups.stencils("sst"), matchups.stencils("sea_level"))
 
     def __len__(self) -> int:
         return len(self.matchups)
@@ -53,7 +54,9 @@ class Cases:
 
     def values(self, field: Stencils) -> np.ndarray:
         """A field at each profile; NaN where there is none of its time."""
-        return np.where(is_matched(field), self.matchups.at_position(field), np.nan)
+        return np.where(
+            is_matched(field), field.at(self.matchups.latitude, self.matchups.longitude), np.nan
+        )
 
 
 @dataclass(frozen=True)
@@ -70,3 +73,9 @@ class MethodProfiles:
         """Every method answers everywhere, so that all are scored on the same profiles."""
         missing = np.isnan(speed)
         return cls(depth, np.where(missing, atlas_speed, speed), None, int(missing.all(1).sum()))
+
+
+def during(periods: list[list[str]], time: np.ndarray) -> np.ndarray:
+    """Whether each time is in a model's training periods, each a first and a last day."""
+    first, last = np.array(periods, "datetime64[D]").T
+    return ((time[:, None] >= first) & (time[:, None] < last + 1)).any(1)

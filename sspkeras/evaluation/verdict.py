@@ -6,7 +6,11 @@ from sspkeras.evaluation.averages import Record
 from sspkeras.evaluation.cases import NETWORK
 from sspkeras.evaluation.scoring import WHOLE
 
-BASELINES = {"atlas": "the atlas", "history": "the seasonal history"}
+BASELINES = {
+    "atlas": "the atlas",
+    "history": "the seasonal history",
+    "start": "the model that it started from",
+}
 PHRASES = {
     "better": "better than",
     "worse": "worse than",
@@ -28,16 +32,17 @@ def outcome(difference: Record) -> str:
 
 def verdict(metrics: Record) -> Record:
     methods, against = metrics["methods"], {}
-    for name in BASELINES:
+    for name in filter(methods.__contains__, BASELINES):
         ratio = methods[NETWORK]["rmse"][WHOLE] / max(methods[name]["rmse"][WHOLE], 1e-6)
         against[name] = {"outcome": outcome(methods[name]["minus_network"][WHOLE]), "ratio": ratio}
     grouped: dict[str, list[str]] = {}
-    for name, title in BASELINES.items():
-        grouped.setdefault(PHRASES[against[name]["outcome"]], []).append(title)
+    for name, found in against.items():
+        grouped.setdefault(PHRASES[found["outcome"]], []).append(BASELINES[name])
     clauses = [f"{phrase} {' and '.join(titles)}" for phrase, titles in grouped.items()]
     outcomes = {found["outcome"] for found in against.values()}
     data = metrics["data"]
     seen = data.get("files_trained_on") or data.get("within_training", 0) > data["profiles"] / 2
+    seen = seen or data.get("seen_by_start")
     setting = "On a simulated ocean" if data["simulated"] else "On data that it may have seen"
     doubtful = data["simulated"] or seen
     good = outcomes == {"better"} and not doubtful
@@ -67,6 +72,11 @@ def _warnings(metrics: Record) -> Iterator[str]:
             f"period ({model['training']['first']} to {model['training']['last']}) and waters. "
             "If it has seen them, these figures flatter it."
         )
+    if data.get("seen_by_start"):
+        yield (
+            f"The starting model may have seen the floats or periods of {data['seen_by_start']:,} "
+            f"of these {count:,} profiles, so the figures flatter it and this model alike."
+        )
     if data["unavailable"]:
         yield (
             f"The model gave no estimate for {data['unavailable']:,} more profiles (inland, in a "
@@ -77,7 +87,7 @@ def _warnings(metrics: Record) -> Iterator[str]:
     if (guarded := data["status"].get("climatology", 0)) > count / 10:
         yield (
             f"{guarded:,} of {count:,} answers have the status climatology: the model had no "
-            "usable SST, or held its correction back, as it does far from its training data."
+            "usable SST, or is in waters where it was not checked."
         )
     if (coverage := metrics["bands"][WHOLE]["inside_90"]) < LEAST_COVERAGE:
         yield f"The model is overconfident here: its 90% interval held {coverage:.0%} of the water."

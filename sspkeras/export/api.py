@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from sspkeras.quiet import import_tensorflow
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import file_behind, write_atomically
 from sspkeras_edge.geo import Box
-from sspkeras_edge.inference import BUILT_IN, read_description
+from sspkeras_edge.inference import BUILT_IN, Model, read_description
 
 if TYPE_CHECKING:
     import keras
@@ -112,7 +112,8 @@ def _load(
         raise InputError(f"{run}: not a run that can be exported: it has no model.tflite")
     if out.resolve() == described.resolve():
         raise InputError(f"{out}: this would replace the model being exported; choose another name")
-    description = read_description(described.read_bytes(), described)
+    stored = Model(described)
+    description = stored.description | {"sea_level_rise": asdict(stored.sea_level_rise)}
 
     import_tensorflow()
     from sspkeras.models.graph import assemble, stages

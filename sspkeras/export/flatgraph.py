@@ -18,7 +18,7 @@ _TYPES = {
     for name in ("float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool")
 }
 _TYPE_CODES = {dtype: code for code, dtype in _TYPES.items()}
-_ADDED = ("history",)
+_ADDED = ("history", "salinity", "reasons", "seabed", "mean_topography")
 _ALIGNMENT = 16  # what the schema asks of buffers, and its Python writer forgets
 
 

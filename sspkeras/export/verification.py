@@ -59,7 +59,8 @@ def reference(model: keras.Model) -> tuple[Arrays, Arrays]:
 def compare(found: Arrays, expected: Arrays, precision: str) -> dict[str, float]:
     """The difference in sound speed, in m/s. Raises `Refused` if any output is too far off."""
     # A row may sit exactly on the threshold between two statuses.
-    if (found["status"] != expected["status"]).sum() > 1:
+    flags = expected.keys() & {"status", "reasons"}
+    if any((found[name] != expected[name]).sum() > 1 for name in flags):
         raise Refused(f"the {precision} export is refused: its statuses are not those of Keras")
     answered, spread = np.isfinite(expected["sound_speed"][:, 0]), expected["sound_speed_std"]
     usual = SHARE_OF_SPREAD[precision] * spread[answered]
@@ -69,11 +70,13 @@ def compare(found: Arrays, expected: Arrays, precision: str) -> dict[str, float]
         "covariance_factors": usual[:, :, None],
         "deep_sound_speed": 0,
         "history": 0,
+        "salinity": 0,
+        "mean_topography": 0,
     }
-    for name, allowed in allowances.items():
+    for name, allowed in ((name, x) for name, x in allowances.items() if name in expected):
         if (np.isfinite(found[name]) != np.isfinite(expected[name])).any():
             raise Refused(f"the {precision} export is refused: {name} is NaN in the wrong places")
-        off = abs(found[name] - expected[name])[answered]
+        off = np.nan_to_num(abs(found[name] - expected[name])[answered])
         worst = np.maximum(_WORST_OVER_USUAL * allowed, EXACT)
         if _rms(off / np.maximum(allowed, EXACT)) > 1 or (off > worst).any():
             raise Refused(

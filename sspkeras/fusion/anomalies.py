@@ -9,10 +9,6 @@ from sspkeras.fusion.lookup import STENCIL, Place
 from sspkeras.fusion.tables import NORMAL_TERMS
 from sspkeras.history.seasons import FREQUENCY, PHASE
 
-_CLOSENESS = np.exp(-(STENCIL**2).sum(1, keepdims=True))
-_CLOSENESS /= _CLOSENESS.sum()
-_TOUCHING = abs(STENCIL).max(1, keepdims=True) <= 1
-
 
 class Anomalies:
     """Both fields for a batch. Attributes are (batch, 2, 1), SST then sea level, unless they say.
@@ -35,28 +31,46 @@ class Anomalies:
         # A period of 0 marks a reading at the position itself.
         reference = tf.where(period <= 0, normal @ place.here, normal)
         anomaly = tf.where(possible, values - reference, 0.0) * present
-        total, touching = affine_parts(lambda p: [p @ _CLOSENESS + 1e-9, p @ _TOUCHING], present)
-        self.usable = tf.minimum(tf.minimum(touching, fade), 1)
-        anomaly = (anomaly + (1 - present) * (anomaly @ _CLOSENESS / total)) * self.usable
-        self.freshness, sharpness = tf.split(_decays(times, features) * self.usable, 2, 2)
+        if "sign" in inputs:  # training also shows some rows with their anomalies reversed
+            anomaly *= inputs["sign"][:, None, None]
+        close, touching, wider = _weights(place, features)
+        cover = present @ close + 1e-9
+        self.given = tf.where(possible, 1.0, 0.0) @ touching
+        self.usable = tf.minimum(tf.minimum(present @ touching, fade), 1)
+        anomaly = (anomaly + (1 - present) * (anomaly @ close / cover)) * self.usable
+        self.freshness, self.sharpness = tf.split(_decays(times, features) * self.usable, 2, 2)
         self.drift_days = since_middle * self.freshness
 
         names = of_fields("anomaly", "normal", "log_spread", "fitted")
         self.cells = Named(tf.concat([anomaly, normal, facts], 1), names, axis=1)  # (batch, 8, 25)
         at_position = Named(self.cells.tensor @ place.here, names, axis=1)
-        self.anomaly, _, log_spread, _ = tf.split(at_position.tensor, 4, 1)
+        self.anomaly, self.normal, log_spread, _ = tf.split(at_position.tensor, 4, 1)
         spread, noise = tf.exp(log_spread), floats(features.field_noise)[:, None]
         self.strangeness = tf.abs(self.anomaly) * tf.math.rsqrt(tf.square(spread) + noise**2)
         more = {
-            "wider_anomaly": anomaly @ np.full((len(STENCIL), 1), 1 / len(STENCIL), np.float32),
+            "wider_anomaly": anomaly @ wider,
             "standard_anomaly": self.anomaly / spread,
             "usable": self.usable,
-            "cover": total * self.usable,
+            "cover": cover * self.usable,
             "freshness": self.freshness,
-            "sharpness": sharpness,
+            "sharpness": self.sharpness,
+            "is_reading": tf.where(period <= 0, self.usable, 0.0),
         }
         more_named = (Named(x, of_fields(name), axis=1) for name, x in more.items())
         self.at_position = Named.join(at_position, *more_named).across()  # (batch, 1, n)
+
+
+def _weights(place: Place, features: FeatureSet) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """On the stencil's cells: for those close by, those that touch the position, and all of them.
+
+    They move with the position, so nothing jumps as it enters another cell.
+    """
+    if not features.smooth:  # as in format 1, they belong to the cell
+        close = np.exp(-(STENCIL**2).sum(1, keepdims=True))
+        touching = abs(STENCIL).max(1, keepdims=True) <= 1
+        return floats(close / close.sum()), floats(touching), floats(0 * close + 1 / len(STENCIL))
+    close, touching, wider = place.nearness(2, 1.5, 2.5)
+    return close / 4, 8 * touching, wider / tf.reduce_sum(wider, 1, keepdims=True)
 
 
 def _values(inputs: dict[str, tf.Tensor], features: FeatureSet) -> tuple[tf.Tensor, tf.Tensor]:

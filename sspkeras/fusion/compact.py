@@ -11,7 +11,8 @@ from sspkeras.fusion.anomalies import Anomalies
 from sspkeras.fusion.background import Background
 from sspkeras.fusion.features import FIELDS, FeatureSet, Scalings, of_fields
 from sspkeras.fusion.lookup import CENTRE, EAST, NINE, NORTH, SOUTH, WEST, Place
-from sspkeras.fusion.tables import EOFS, RESPONSES
+from sspkeras.fusion.tables import EOFS
+from sspkeras.history.history import RESPONSES
 
 _SHAPES = ("drift_north", "drift_east", "curvature_north", "curvature_east")
 
@@ -29,7 +30,9 @@ def compact_features(
     around_scaled = _scaled(around, features.surroundings, features.bound)
     surroundings, shapes = tf.split(around_scaled, [len(NINE), len(_SHAPES)], 1)
     hidden = _hidden_by_cells(shapes, fields, background, features)
-    changes = on_history @ place.stencil("mean") @ place.tables["mean"].matrix_of("annual")
+    # The whole matrix is in the graph already, so a part of it would be stored twice.
+    changes = on_history @ place.stencil("mean") @ place.tables["mean"].matrix
+    changes = changes[:, :, : place.tables["mean"].channels["annual"]]
     return {
         "column": _column(place.tables.depth, background, changes, features),
         "surroundings": tf.reshape(surroundings, (-1, 3, 3, len(features.surroundings))),
@@ -55,7 +58,7 @@ def _mixtures(poleward: np.ndarray) -> list[np.ndarray]:
 def _column(
     depth: np.ndarray, background: Background, changes: tf.Tensor, features: FeatureSet
 ) -> tf.Tensor:
-    water = background.history - floats(features.pressure_gradient * depth)
+    water = background.water
     lower = np.minimum(np.arange(len(depth)) + 1, len(depth) - 1)
     upper = np.maximum(np.arange(len(depth)) - 1, 0)
     heave = (features.heave[0] + features.heave[1] * depth) / (depth[lower] - depth[upper])
@@ -73,6 +76,7 @@ def _column(
         Named(water, ["history_less_pressure"], 1),
         Named(log_variability, ["log_variability"], 1),
         Named(in_speed.tensor / background.variability, in_speed.names, 1),
+        Named(background.mixed_layer, ["mixed_layer"], 1),
     )
     by_level = Named(tf.transpose(column.tensor, (0, 2, 1)), column.names)
     scaled = _scaled(by_level, features.column, features.bound)
@@ -119,6 +123,7 @@ def _context(
         Named(background.trust, ["trust"]),
         Named.join(background.waves, poleward).times(background.trust, "trusted_"),
         hidden,
+        *background.facts,
     )
     return flat(_scaled(known, features.context, features.bound, derived))
 

@@ -40,6 +40,7 @@ COLUMN = (
     Feature("eof_1", "local"),
     Feature("eof_2", "local"),
     Feature("eof_3", "local"),
+    Feature("mixed_layer", "0 to 1", 0.5),  # how like the surface the history's water is
 )
 # At the position and eight points a degree around it, less the position's own. Poleward is up.
 SURROUNDINGS = (
@@ -87,6 +88,10 @@ CONTEXT = (
     Feature("curvature_sst_normal", "as in SURROUNDINGS"),
     Feature("curvature_sea_level_normal", "as in SURROUNDINGS"),
     Feature("sea_level_fitted", "0 to 1"),  # whether the place has a normal sea level
+    Feature("sst_is_reading", "0 to 1"),
+    Feature("hinted_sea_level", "m", 0.06),  # the anomaly that the pattern of SST suggests
+    Feature("hint_reading", "m for a degree", 0.04),  # how sea level goes with SST here
+    Feature("log_depth", "log m", 1.5, centre=log(3000)),  # of the seabed
 )
 
 
@@ -116,6 +121,12 @@ class FeatureSet:
     pressure_gradient: float = PRESSURE_GRADIENT
     heave: tuple[float, float] = 30.0, 0.08  # metres, and more for each metre of depth
     equator_width: float = 3.0  # degrees over which "poleward" turns round
+    mixed_layer: tuple[float, float] = (
+        2.5,
+        200.0,
+    )  # m/s from the surface's, and m, at which it fades
+    shelf_edge: tuple[float, float] = 120.0, 300.0  # metres: wholly a shelf, and not at all
+    smooth: bool = True  # from cell to cell
 
 
 def of_fields(*quantities: str) -> list[str]:

@@ -15,6 +15,7 @@ from sspkeras.fusion.features import FIELDS, FeatureSet
 from sspkeras.fusion.lookup import Place
 from sspkeras.fusion.paper import paper_sample
 from sspkeras.fusion.tables import Tables
+from sspkeras.fusion.water import about_the_water
 from sspkeras_edge.inference import SIDE
 
 INPUT_SHAPES: dict[str, tuple[int, ...]] = {"latitude": (), "longitude": (), "day_of_year": ()} | {
@@ -65,13 +66,15 @@ class Fusion(keras.layers.Layer):
             "deep": background.deep,
             "variability": background.variability,
             "trust": background.trust,
-            "shelf": place.shelf,
+            "shelf": place.on_shelf,
             "available": place.available,
             "sst_usable": fields.usable[:, :1],
             "sst_age": fields.age[:, :1],
-            "strangeness": tf.reduce_max(fields.strangeness, 1, keepdims=True),
+            "strangeness": tf.reshape(fields.strangeness, (-1, 1, len(FIELDS))),
             "response": tf.reduce_sum(background.responses, 1, keepdims=True),
         }
+        if "local" in place.tables:
+            prior |= about_the_water(place, fields, background, self.features)
         if self.features.architecture == "paper":  # its network must find the response itself
             features = {"sample": paper_sample(place, fields, self.features)}
             prior |= {"response": 0 * prior["response"], "eofs": background.eofs}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from sspkeras.fusion.affine import Named, all_of, floats
+from sspkeras.fusion.affine import Named, affine, all_of, floats
 from sspkeras.fusion.tables import Tables
 from sspkeras.history.atlas import ENCLOSED, SHELF, UNAVAILABLE
 from sspkeras_edge.inference import OFFSETS
@@ -19,10 +19,11 @@ SOUTH, WEST, CENTRE, EAST, NORTH = 1, 3, 4, 5, 7  # of the nine
 # A point's weights are the position's, shifted. What shifts off the stencil reads its first cell,
 # whose weight is always 0.
 _SHIFTED = (STENCIL[:, None] - NINE[:, None, None] == STENCIL).all(-1).argmax(-1)
-# By code of the coast map: the corners that water joins, a shelf, and whether it is at sea.
+# By code of the coast map: the corners that water joins, then three kinds of place.
 _CODES = np.arange(ENCLOSED + 16)[:, None]
 _JOINED = np.maximum(_CODES >> np.arange(4) & 1, 1e-12)  # so that inland weights still have a sum
-_COAST = np.hstack([_JOINED, _CODES >= SHELF, _CODES != UNAVAILABLE]).astype(np.float32)
+_COAST = floats(np.hstack([_JOINED, _CODES >= SHELF, _CODES >= ENCLOSED, _CODES != UNAVAILABLE]))
+FITTED_TO_PROFILES = ("mean", "seasons", "shapes")  # of the tables that features are made from
 _EDGE = 1e-4  # degrees by which float32 may move a position on the box's edge
 
 
@@ -63,8 +64,9 @@ class Place:
         ]
         (self._stencil, coast, *corners), weights = self._locate(self.position, wanted)
         code = tf.cast(tf.gather(self.tables.coast.ravel(), coast), tf.int32)
-        self._joined, self.shelf, at_sea = tf.split(tf.gather(_COAST, code), [4, 1, 1], 2)
-        self.available = tf.where(within, at_sea, 0.0)
+        kinds = tf.split(tf.gather(_COAST, code), [4, 1, 1, 1], 2)
+        self._joined, self.on_shelf, self.enclosed, at_sea = kinds
+        self.within, self.available = within, tf.where(within, at_sea, 0.0)
 
         # Bilinear weights on the stencil: (batch, 9, 25) for the position and a degree around it,
         # and (batch, 25, 1) for the position alone.
@@ -92,6 +94,18 @@ class Place:
         parts = tf.split(values, list(table.channels.values()), 2)
         return dict(zip(table.channels, parts, strict=True))
 
+    def numbers(self, name: str) -> Named:
+        """(batch, 1, channel) at the position, for a table whose channels each hold one number."""
+        table = self.tables[name]
+        return Named(self.interpolated(name) @ table.matrix + table.offset, list(table.channels))
+
+    def nearness(self, *reaches: float) -> list[tf.Tensor]:
+        """(batch, 25, 1) weights on the stencil, which fall to 0 at each reach, in degrees."""
+        away = tf.abs(self.position - tf.floor(self.position) - floats(STENCIL + 0.5))
+        tents = tf.nn.relu(affine(lambda away: [1 - away[:, [n]] / reaches for n in (0, 1)], away))
+        north, east = tf.split(tents, 2, 2)
+        return tf.split(north * east, len(reaches), 2)
+
     def profiles(self, name: str) -> Named:
         """(batch, channel, level) at the position, for a table whose channels are all profiles."""
         table = self.tables[name]
@@ -110,7 +124,7 @@ class Place:
     def _read(self, name: str, index: tf.Tensor) -> tf.Tensor:
         codes = self.tables[name].codes
         rows, columns, count = codes.shape
-        if self.fold is not None and name != "surface":
+        if self.fold is not None and name in FITTED_TO_PROFILES:
             codes = np.stack([fold[name].codes for fold in self.folds])
             index += self.fold[:, None] * (rows * columns)
         return tf.cast(tf.gather(codes.reshape(-1, count), index), tf.float32)

@@ -1,28 +1,35 @@
-"""Packing a history into tables small enough to ride inside a model, and unpacking it again."""
+"""Packing a history into tables small enough to ride inside a model."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from sspkeras.fusion.tables import (
-    CHANNELS,
-    EOFS,
-    NORMAL_TERMS,
-    RESPONSES,
-    WAVES,
-    LookupTable,
-    Tables,
-)
+from sspkeras.fusion.tables import CHANNELS, LookupTable, Tables, to_bytes
 from sspkeras.history.atlas import Atlas
+from sspkeras.history.filling import fill_land
 from sspkeras.history.history import History
-from sspkeras.history.normals import Normal
 from sspkeras.levels import levels_below, typical_spread
 from sspkeras_edge.geo import GLOBE
+from sspkeras_edge.inference import SEA_LEVEL_RISE
 from sspkeras_edge.profile import interpolation
 
-MEAN_COMPONENTS, SHAPE_COMPONENTS = 32, 14
-STEP = 0.14  # of a code, in typical spreads along a unit vector
-# The step of each channel of a normal, in its order. A step of 0 drops a term.
-_SST_STEPS = 0.03, 0.12, 0.1, 0.03, 0.03, 0.2, 1
-_SEA_LEVEL_STEPS = 0.004, 0.003, 0.003, 0, 0, 0.2, 1
+# By table: how many vertical components a profile keeps, and the step of their codes, in typical
+# spreads of sound speed along a unit vector.
+COMPONENTS = {
+    "mean": (32, 0.2),
+    "seasons": (10, 0.25),
+    "shapes": (14, 0.2),
+    "salinity_mean": (14, 0.03),
+    "salinity_seasons": (4, 0.03),
+    "salinity_shapes": (5, 0.02),
+}
+# The step of each channel, in its table's order. A step of 0 drops a channel.
+_STEPS = {
+    "surface": (*(0.04, 0.12, 0.1, 0.04, 0.04, 0.2, 1), *(0.004, 0.004, 0.004, 0, 0, 0.2, 1)),
+    "local": (0.01, 0.01, 0.01, 0.01, 0.004, 0.004, 0.2, 0.2, 0.04),
+    "seabed": (0.1,),
+}
+ANOMALY_YEAR = 2003.0  # the middle of the years from whose mean altimeters give their anomalies
 
 
 class Packer:
@@ -32,108 +39,99 @@ class Packer:
     """
 
     def __init__(self, prior: History, atlas: Atlas, depth: np.ndarray) -> None:
-        self.depth, self.coast = depth, atlas.coast
-        self.offset = prior.mean[atlas.sea].mean(0)
-        centred = prior.mean[atlas.sea] - self.offset
-        basis = _basis(centred, prior.depth, MEAN_COMPONENTS) * STEP
-        self.to_mean_codes = _inverse(basis, prior.depth)
-        self.wide = np.abs(centred @ self.to_mean_codes).max(0) > 110
-        to_levels = interpolation(prior.depth, np.append(depth, levels_below(depth)))
-        matrix = np.vstack([basis, 256 * basis[self.wide]]) @ to_levels
-        self.mean_matrix = np.pad(matrix, (0, 1)).astype(np.float32)
-        self.mean_matrix[-1, -1] = 1 / 16  # the trust
-        self.mean_offset = np.append(self.offset @ to_levels, np.float32(0))
-
-        upper = prior.depth < levels_below(depth)[0]
-        shapes = _shapes(prior)[atlas.sea[:: prior.step, :: prior.step]][..., upper]
-        shapes = shapes.reshape(-1, upper.sum())
-        basis = _basis(shapes, prior.depth[upper], SHAPE_COMPONENTS)
-        largest = np.abs(shapes @ _inverse(basis, prior.depth[upper])).max(0)
-        basis *= np.maximum(1.2 * largest / 127, STEP)[:, None]
-        self.to_shape_codes = _inverse(basis, prior.depth[upper])
-        self.shape_matrix = (basis @ interpolation(prior.depth[upper], depth)).astype(np.float32)
-        self.surface = _surface_table(prior)
+        self.depth, self.coast, self.sea, self.codecs = depth, atlas.coast, atlas.sea, {}
+        for name, profiles in _profiles(prior).items():
+            levels = np.append(depth, levels_below(depth)) if name == "mean" else depth
+            step = len(atlas.sea) // len(profiles)
+            at_sea = profiles[atlas.sea[step // 2 :: step, step // 2 :: step]]
+            self.codecs[name] = _Codec(at_sea, prior.depth, levels, *COMPONENTS[name])
+        normals = [
+            np.dstack([n.terms, np.log(n.spread), n.known]) for n in (prior.sst, prior.sea_level)
+        ]
+        rise = SEA_LEVEL_RISE * (prior.year - ANOMALY_YEAR) + 0 * prior.trust
+        seabed = fill_land(np.where(atlas.seabed > 0, atlas.seabed, np.nan))
+        self.fixed = {
+            "surface": _numbers("surface", np.dstack(normals)),
+            "local": replace(
+                _numbers("local", np.dstack([prior.hints, rise, *[0 * rise] * 3])), by_water=True
+            ),
+            "seabed": _numbers("seabed", np.log(seabed)[..., None]),
+        }
 
     def pack(self, history: History) -> Tables:
-        levels = len(self.depth)
-        mean = _bytes((history.mean - self.offset) @ self.to_mean_codes, self.wide)
-        mean = np.dstack([mean, np.rint(16 * history.trust).astype(np.int8)])
-        shapes = _shapes(history)[..., : len(self.to_shape_codes)] @ self.to_shape_codes
-        shapes = np.rint(shapes).clip(-127, 127).astype(np.int8).reshape(*shapes.shape[:2], -1)
-        sizes = _sized("mean", [levels, len(levels_below(self.depth)), 1])
         lookups = {
-            "mean": LookupTable(mean, self.mean_matrix, self.mean_offset, sizes, by_water=True),
-            "shapes": LookupTable(
-                shapes, self.shape_matrix, np.zeros(levels, np.float32), _sized("shapes", [levels])
-            ),
-            "surface": self.surface,
+            n: self.codecs[n].table(n, profiles) for n, profiles in _profiles(history).items()
         }
-        return Tables(self.depth, GLOBE, np.array([-90, -180]), self.coast, lookups)
+        for name in ("seasons", "salinity_mean", "salinity_seasons"):
+            lookups[name].codes[~self.sea] = 0  # never read, and zeros compress
+        mean, levels = lookups["mean"], len(self.depth)
+        matrix = np.pad(mean.matrix, (0, 1))
+        matrix[-1, -1] = 1 / 16
+        lookups["mean"] = LookupTable(
+            np.dstack([mean.codes, np.rint(16 * history.trust).astype(np.int8)]),
+            matrix,
+            np.pad(mean.offset, (0, 1)),
+            {"annual": levels, "deep": len(mean.offset) - levels, "trust": 1},
+            by_water=True,
+        )
+        corner = np.array([-90, -180])
+        return Tables(self.depth, GLOBE, corner, self.coast, lookups | self.fixed, history.year)
 
 
-def unpack(tables: Tables) -> History:
-    """The history, on the model's levels and those below. The tables must be global."""
-    below = levels_below(tables.depth)
-    maps = {k: v for t in tables.lookups.values() for k, v in t.decoded(t.codes).items()}
-
-    def profiles(*names: str) -> np.ndarray:
-        return np.pad(np.stack([maps[n] for n in names], 2), [(0, 0)] * 3 + [(0, len(below))])
-
-    def normal(field: str) -> Normal:
-        terms = np.dstack([maps[f"{field}_{term}"] for term in NORMAL_TERMS])
-        spread, fitted = (maps[f"{field}_{name}"][..., 0] for name in ("log_spread", "fitted"))
-        return Normal(terms, np.exp(spread), fitted > 0.5)
-
-    return History(
-        depth=np.append(tables.depth, below),
-        mean=np.dstack([maps["annual"], maps["deep"]]),
-        waves=profiles(*WAVES),
-        responses=profiles(*RESPONSES),
-        eofs=profiles(*EOFS),
-        trust=maps["trust"][..., 0],
-        sst=normal("sst"),
-        sea_level=normal("sea_level"),
-    )
+def _profiles(history: History) -> dict[str, np.ndarray]:
+    """Each table's (row, column, channel, level)."""
+    speed, salinity = history.speed, history.salinity
+    return {
+        "mean": speed.mean[:, :, None],
+        "seasons": speed.waves,
+        "shapes": np.concatenate([speed.responses, history.eofs], 2),
+        "salinity_mean": salinity.mean[:, :, None],
+        "salinity_seasons": salinity.waves,
+        "salinity_shapes": salinity.responses,
+    }
 
 
-def _sized(table: str, sizes: list[int]) -> dict[str, int]:
-    names = [channel.name for channel in CHANNELS[table]]
-    return dict(zip(names, np.broadcast_to(sizes, len(names)).tolist(), strict=True))
+class _Codec:
+    """The main vertical shapes of some (cell, channel, level) profiles, and of smooth changes."""
+
+    def __init__(
+        self, profiles: np.ndarray, depth: np.ndarray, levels: np.ndarray, count: int, step: float
+    ) -> None:
+        self.used, alone = depth.searchsorted(levels[-1]) + 1, profiles.shape[1] == 1
+        depth, profiles = depth[: self.used], profiles[..., : self.used].reshape(-1, self.used)
+        self.offset = profiles.mean(0, float).astype(np.float32) * alone
+        spread, place = typical_spread(depth), np.arange(len(depth)) / len(depth)
+        scaled = (profiles - self.offset) / spread
+        smooth = 2.5 * step**2 * np.exp(-abs(place - place[:, None]) / 0.3)
+        vectors = np.linalg.eigh(scaled.T @ scaled / len(scaled) + smooth)[1][:, : -count - 1 : -1]
+        largest = 1.1 * abs(scaled @ vectors).max(0)
+        # A mean's codes take a second byte where they need it. Others take longer steps.
+        steps = np.full(len(largest), step) if alone else np.maximum(largest / 127, step)
+        self.wide = largest / steps > 128
+        self.to_codes = (vectors / steps / spread[:, None]).astype(np.float32)
+        basis, self.to_levels = vectors.T * steps[:, None] * spread, interpolation(depth, levels)
+        matrix = _shortened(basis @ self.to_levels, np.where(self.wide, 8, 16)[:, None])
+        self.matrix = np.vstack([matrix, 256 * matrix[self.wide]])
+
+    def table(self, name: str, profiles: np.ndarray) -> LookupTable:
+        codes = to_bytes((profiles[..., : self.used] - self.offset) @ self.to_codes, self.wide)
+        sizes = dict.fromkeys((channel.name for channel in CHANNELS[name]), self.matrix.shape[1])
+        by_water = not name.endswith("shapes")
+        codes, offset = codes.reshape(*codes.shape[:2], -1), self.offset @ self.to_levels
+        return LookupTable(codes, self.matrix, offset, sizes, by_water)
 
 
-def _shapes(history: History) -> np.ndarray:
-    return np.concatenate([history.waves, history.responses, history.eofs], 2)
+def _shortened(values: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """Float32 with its last `bits` zero, which is still finer than the codes, and compresses."""
+    whole, bits = values.astype(np.float32).view(np.uint32), bits.astype(np.uint32)
+    return ((whole + (1 << bits - 1)) >> bits << bits).view(np.float32)
 
 
-def _surface_table(history: History) -> LookupTable:
-    normals = history.sst, history.sea_level
-    values = np.dstack([np.dstack([n.terms, np.log(n.spread), n.known]) for n in normals])
-    steps = np.array([*_SST_STEPS, *_SEA_LEVEL_STEPS])
+def _numbers(name: str, values: np.ndarray) -> LookupTable:
+    steps = np.array(_STEPS[name])
     kept = np.flatnonzero(steps)
-    wide = kept % len(_SST_STEPS) == 0  # the means
-    matrix = np.diag(steps)[kept]
+    codes, matrix = values[..., kept] / steps[kept], np.diag(steps)[kept]
+    wide = np.array([CHANNELS[name][n].name.endswith("_mean") for n in kept])
     matrix = np.vstack([matrix, 256 * matrix[wide]]).astype(np.float32)
-    codes = _bytes(values[..., kept] / steps[kept], wide)
-    return LookupTable(codes, matrix, np.zeros(len(steps), np.float32), _sized("surface", [1]))
-
-
-def _bytes(codes: np.ndarray, wide: np.ndarray) -> np.ndarray:
-    """Round to int8. A wide channel gets a second byte at the end, worth 256 of the first."""
-    codes = np.rint(codes)
-    high = np.floor((codes[..., wide] + 128) / 256)
-    codes[..., wide] -= 256 * high
-    return np.concatenate([codes, high], -1).clip(-128, 127).astype(np.int8)
-
-
-def _basis(profiles: np.ndarray, depth: np.ndarray, count: int) -> np.ndarray:
-    """The main vertical shapes of these profiles, and of any smooth correction to them."""
-    spread, level = typical_spread(depth), np.arange(len(depth)) / len(depth)
-    scaled = (profiles / spread).astype(float)
-    smooth = np.exp(-abs(level - level[:, None]) / 0.3)
-    _, vectors = np.linalg.eigh(scaled.T @ scaled / len(scaled) + 0.05 * smooth)
-    return vectors[:, : -count - 1 : -1].T * spread
-
-
-def _inverse(basis: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    spread = typical_spread(depth)
-    return (np.linalg.pinv(basis / spread) / spread[:, None]).astype(np.float32)
+    sizes = {channel.name: 1 for channel in CHANNELS[name]}
+    return LookupTable(to_bytes(codes, wide), matrix, np.zeros(len(steps), np.float32), sizes)

@@ -4,165 +4,129 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sspkeras.history.atlas import Atlas, cell_of
+from sspkeras.history.atlas import Atlas
 from sspkeras.history.eofs import local_eofs
-from sspkeras.history.filling import COLUMNS, ROWS
-from sspkeras.history.history import RESPONSE_UNITS, History, coarsened, interpolate
-from sspkeras.history.kernel import CUTOFF, cell_tree, kernel, totals
-from sspkeras.history.normals import Normal
-from sspkeras.history.prior import unresolved_height
-from sspkeras.history.seasons import harmonics
-from sspkeras.levels import interpolation, resample, typical_spread
-
-WIDE, NEAR, LOCAL = 6.0, 3.0, 1.0  # kernel scales, in degrees
-ONE, HEIGHT, WARMING, WAVE, PER_SST, PER_SEA_LEVEL = 0, 1, 2, 3, 7, 8  # columns of the regressors
-# Local ridge regressions, fitted in turn: (regressor, scale, the profiles' worth of the prior).
-# Fitting the responses too takes the eddies out of the profiles before they are averaged.
-TERMS = (
-    (ONE, WIDE, 3),
-    (PER_SEA_LEVEL, NEAR, 4),
-    (PER_SST, NEAR, 6),
-    (HEIGHT, WIDE, 4),
-    (WARMING, WIDE, 10),
-    (ONE, NEAR, 10),
-    (ONE, LOCAL, 12),
-    (WAVE, NEAR, 30),
-    (WAVE + 1, NEAR, 30),
-    (WAVE + 2, NEAR, 60),
-    (WAVE + 3, NEAR, 60),
+from sspkeras.history.filling import COLUMNS
+from sspkeras.history.history import (
+    RESPONSE_UNITS,
+    RESPONSES,
+    Climate,
+    History,
+    coarsened,
+    interpolate,
 )
-SWEEPS = 2
+from sspkeras.history.kernel import totals, water_traits
+from sspkeras.history.prior import unresolved_height
+from sspkeras.history.regression import LocalRegression, Term
+from sspkeras.history.seasons import WAVES, harmonics
+from sspkeras.levels import resample
+
+WIDE, NEAR, LOCAL, OWN_CELL = 6.0, 3.0, 1.0, 0.4  # kernel scales, in degrees
+# Fitting the responses too takes the eddies out before the profiles are averaged.
+TERMS = (
+    Term("mean", WIDE, 12),
+    Term("per_sea_level", NEAR, 6),
+    Term("per_sst", NEAR, 10),
+    Term("height", WIDE, 8),
+    Term("mean", NEAR, 25),
+    Term("mean", LOCAL, 15),
+    Term("mean", OWN_CELL, 10),
+    *(Term(wave, NEAR, prior) for wave, prior in zip(WAVES, (50, 50, 100, 100), strict=True)),
+    *(Term(wave, LOCAL, 25) for wave in WAVES[:2]),
+)
 HALF_TRUST_PROFILES = 3.0
-_TRAIT_DEPTHS = np.array([50, 100, 200, 300, 500, 750, 1000, 1500.0])
 
 
 @dataclass(frozen=True)
 class Observations:
-    """Measured profiles by row, each with its day of the year and its anomalies, NaN if unknown."""
+    """Measured profiles by row, as they would have been in the history's year. NaN is unknown."""
 
     latitude: np.ndarray
     longitude: np.ndarray
     day: np.ndarray
     depth: np.ndarray
     sound_speed: np.ndarray
+    salinity: np.ndarray
     anomalies: np.ndarray  # of SST and of sea level
     weight: np.ndarray
+
+
+def regressors_of(day: np.ndarray, anomalies: np.ndarray) -> dict[str, np.ndarray]:
+    """`anomalies` is (profile, 2), in the units of the responses."""
+    columns = np.hstack([harmonics(day), anomalies]).astype(np.float32)
+    return dict(zip(("mean", *WAVES, *RESPONSES), columns.T, strict=True))
 
 
 class HistoryFit:
     """Fits the history to any subset of the profiles, so that each fold can leave its own out."""
 
     def __init__(self, prior: History, atlas: Atlas, observed: Observations) -> None:
-        self.prior = prior
-        latitude, longitude, day = observed.latitude, observed.longitude, observed.day
-        row, column = cell_of(latitude, longitude)
-        cells = row * COLUMNS + column
-        self.occupied, self.source = np.unique(cells, return_inverse=True)
-        sea = np.flatnonzero(atlas.sea)
-        away, _ = cell_tree(self.occupied).query(cell_tree(sea).data)
-        self.active = np.union1d(sea[away <= CUTOFF * WIDE], self.occupied)
-
-        traits = prior.mean @ interpolation(prior.depth, _TRAIT_DEPTHS)
-        traits /= typical_spread(_TRAIT_DEPTHS) * np.sqrt(len(_TRAIT_DEPTHS)) * 1.2
-        water = traits.reshape(ROWS * COLUMNS, -1)
-        self.kernels = {
-            s: kernel(self.active, self.occupied, s, water) for s in (WIDE, NEAR, LOCAL)
-        }
-        rows = self.active.searchsorted(self.occupied)
-        self.among_occupied = {scale: weights[rows] for scale, weights in self.kernels.items()}
-
-        warming = (prior.sst.terms - Normal.of_atlas_sst(atlas).terms)[..., 0]
-        height = 10 * unresolved_height(atlas, prior.sea_level)
-        self.maps = np.dstack([np.ones_like(height), height, warming]).reshape(ROWS * COLUMNS, -1)
-        corners, shares = atlas.corners(latitude, longitude)
-        anomalies = np.nan_to_num(observed.anomalies)
-        anomalies[:, 1] *= prior.sea_level.known[row, column]
-        mapped = np.einsum("nc,ncm->nm", shares, self.maps[corners])
-        self.regressors = np.hstack([mapped, harmonics(day)[:, 1:], anomalies / RESPONSE_UNITS])
-        self.regressors = self.regressors.astype(np.float32)
-
-        measured = resample(observed.sound_speed, observed.depth, prior.depth)
-        self.weight = np.isfinite(measured) * observed.weight[:, None]
-        self.departure = np.nan_to_num(
-            measured - prior.sound_speed(atlas, latitude, longitude, day)
+        self.prior, self.atlas, self.observed = prior, atlas, observed
+        self.place = observed.latitude, observed.longitude
+        self.local = LocalRegression(
+            atlas, self.place, water_traits(prior.speed.mean, prior.depth), TERMS
         )
-        responses = interpolate(prior.responses, latitude, longitude)
-        self.expected = np.einsum("nr,nrd->nd", self.regressors[:, -2:], responses)
+        self.anomalies = np.nan_to_num(observed.anomalies).astype(np.float32) / RESPONSE_UNITS
+        self.height = unresolved_height(atlas, prior.sea_level) / RESPONSE_UNITS[1]
+        self.regressors = regressors_of(observed.day, self.anomalies)
+        self.regressors["height"] = self.local.shares @ self.height.ravel()[self.local.occupied]
+        self.speed = self._departures(prior.speed, observed.sound_speed)
 
-    def fit(self, chosen: np.ndarray) -> History:
+    def fit(self, chosen: np.ndarray, *, salinity: bool = True) -> History:
         """The prior, corrected by the profiles where `chosen` is true, and by no other."""
-        prior, source, weight = self.prior, self.source[chosen], self.weight[chosen]
-        regressors, by_cell = self.regressors[chosen], totals(source, len(self.occupied))
-        residual = self.departure[chosen] - self.expected[chosen]
-        sums: dict[tuple, np.ndarray] = {}
-        slopes: dict[tuple, np.ndarray] = {}
-        for _ in range(SWEEPS):
-            for term in TERMS:
-                column, scale, ridge = term
-                x = regressors[:, column, None]
-                if term in slopes:
-                    residual += slopes[term][source] * x
-                weighted = weight * x
-                sums[term] = by_cell @ np.hstack([weighted * residual, weighted * x])
-                slopes[term] = _ratio(self.among_occupied[scale] @ sums[term], ridge)
-                residual -= slopes[term][source] * x
+        history, local, weight = self.prior, self.local, self.observed.weight * chosen
+        if salinity:
+            departures = self._departures(history.salinity, self.observed.salinity)
+            history = replace(history, salinity=self._fit(history.salinity, *departures, weight)[0])
+        speed, anomaly = self._fit(history.speed, *self.speed, weight)
+        nearby = local.on_globe(local.kernels[NEAR] @ (local.shares.T @ weight))
+        trust = nearby / (nearby + HALF_TRUST_PROFILES)
+        return replace(history, speed=speed, eofs=self._fit_eofs(anomaly, weight), trust=trust)
 
-        mean = prior.mean.reshape(ROWS * COLUMNS, -1).copy()
-        change = np.zeros((ROWS * COLUMNS, 6, len(prior.depth)), np.float32)
-        for term in TERMS:
-            column, scale, ridge = term
-            slope = _carried_down(self.kernels[scale] @ sums[term], ridge, prior.depth)
-            if column < WAVE:
-                mean[self.active] += slope * self.maps[self.active, column, None]
-            else:
-                change[self.active, column - WAVE] = slope
-            if column >= PER_SST:
-                residual += slopes[term][source] * regressors[:, column, None]
-        coarse = coarsened(change.reshape(ROWS, COLUMNS, *change.shape[1:]), prior.step)
-        waves, responses = prior.waves + coarse[:, :, :4], prior.responses + coarse[:, :, 4:]
-        eofs = prior.eofs.copy()
-        self._fit_eofs(eofs, residual + self.expected[chosen], weight, source)
+    def _departures(self, prior: Climate, measured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the prior's seasonal mean; and how much of that its responses explain."""
+        found = resample(measured, self.observed.depth, self.prior.depth)
+        explained = (self.anomalies[:, None] @ interpolate(prior.responses, *self.place))[:, 0]
+        return found - prior.at(self.atlas, *self.place, self.observed.day), explained
 
-        nearby = self.kernels[NEAR] @ (by_cell @ weight.max(1, initial=0))
-        doubt = 1 - prior.trust.ravel()
-        doubt[self.active] *= HALF_TRUST_PROFILES / (nearby + HALF_TRUST_PROFILES)
-        trust = 1 - doubt.reshape(ROWS, COLUMNS)
-        annual = mean.reshape(prior.mean.shape)
-        return replace(prior, mean=annual, waves=waves, responses=responses, eofs=eofs, trust=trust)
+    def _fit(
+        self, prior: Climate, departure: np.ndarray, explained: np.ndarray, weight: np.ndarray
+    ) -> tuple[Climate, np.ndarray]:
+        """The corrected climate, and every profile's departure from its seasonal mean."""
+        slopes = self.local.fit(departure - explained, self.regressors, weight, self.prior.depth)
 
-    def _fit_eofs(
-        self, eofs: np.ndarray, residual: np.ndarray, weight: np.ndarray, source: np.ndarray
-    ) -> None:
-        step = self.prior.step
+        def maps(*names: str) -> np.ndarray:
+            return self.local.on_globe(np.stack([slopes[name] for name in names], 1))
+
+        fitted = Climate(
+            prior.mean + maps("mean")[:, :, 0] + maps("height")[:, :, 0] * self.height[..., None],
+            prior.waves + maps(*WAVES),
+            prior.responses + coarsened(maps(*RESPONSES), self.prior.step),
+        )
+        seasonal = {name: x for name, x in self.regressors.items() if name not in RESPONSES}
+        return fitted, departure - self.local.explained(slopes, seasonal)
+
+    def _fit_eofs(self, anomaly: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        step, eofs = self.prior.step, self.prior.eofs.copy()
+        weight = np.isfinite(anomaly) * weight[:, None]
 
         def blocks(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             row, column = np.divmod(cells, COLUMNS)
             return np.unique(row // step * eofs.shape[1] + column // step, return_inverse=True)
 
-        (targets, target_of), (sources, source_of) = blocks(self.active), blocks(self.occupied)
+        (targets, target_of), (sources, source_of) = (
+            blocks(self.local.active),
+            blocks(self.local.occupied),
+        )
         into, out_of = totals(target_of, len(targets)), totals(source_of, len(sources))
-        nearness = into @ self.kernels[NEAR] @ out_of.T
+        nearness = into @ self.local.kernels[NEAR] @ out_of.T
         nearness = nearness.multiply(1 / into.sum(1)[:, None]).multiply(1 / out_of.sum(1)).tocsr()
-        reached = np.flatnonzero(nearness.sum(1) > 0)
-        flat = eofs.reshape(-1, *eofs.shape[2:])
+        reached, source = (
+            np.flatnonzero(nearness.sum(1) > 0),
+            source_of[self.local.shares.argmax(1)],
+        )
+        flat, anomaly = eofs.reshape(-1, *eofs.shape[2:]), np.nan_to_num(anomaly)
         for part in np.array_split(reached, len(reached) // 6000 + 1):
             prior, depth = flat[targets[part]], self.prior.depth
-            flat[targets[part]] = local_eofs(
-                residual, weight, source_of[source], nearness[part], prior, depth
-            )
-
-
-def _ratio(sums: np.ndarray, ridge: float) -> np.ndarray:
-    moment, count = np.hsplit(sums, 2)
-    return moment / (count + ridge)
-
-
-def _carried_down(sums: np.ndarray, ridge: float, depth: np.ndarray) -> np.ndarray:
-    """Slopes that fade where the profiles end, so that the correction leaves no step there."""
-    slope, count = _ratio(sums, ridge), np.hsplit(sums, 2)[1]
-    support = count / (count + ridge)
-    for level in range(1, len(depth)):
-        lost = np.maximum(1 - support[:, level] / (support[:, level - 1] + 1e-9), 0)
-        fade = np.exp((depth[level - 1] - depth[level]) / 500)
-        slope[:, level] += np.where(count[:, level] > 0, lost, 1) * fade * slope[:, level - 1]
-    return slope
+            flat[targets[part]] = local_eofs(anomaly, weight, source, nearness[part], prior, depth)
+        return eofs

@@ -1,6 +1,7 @@
 """What a model knows of the ocean before it is told today's SST."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,42 +11,54 @@ from sspkeras.history.normals import Normal
 from sspkeras.history.seasons import harmonics
 from sspkeras_edge.geo import wrap_longitude
 
+RESPONSES = "per_sst", "per_sea_level"
 RESPONSE_UNITS = np.array([1.0, 0.1], np.float32)  # per degree of SST, per decimetre of sea level
+
+
+class Climate(NamedTuple):
+    """How one quantity, sound speed or salinity, goes through the year and with the surface.
+
+    `mean` is the annual mean, (row, column, level), and `waves` the four seasonal waves, (row,
+    column, 4, level). `responses`, to SST and to sea-level anomalies, is on coarser cells.
+    """
+
+    mean: np.ndarray
+    waves: np.ndarray
+    responses: np.ndarray
+
+    def at(
+        self, atlas: Atlas, latitude: np.ndarray, longitude: np.ndarray, day: np.ndarray
+    ) -> np.ndarray:
+        """The seasonal mean profile at each position and day of the year."""
+        profiles = np.zeros((len(latitude), self.mean.shape[-1]), np.float32)
+        (cells, weights), waves = atlas.corners(latitude, longitude), harmonics(day)[:, None, 1:]
+        for cell, weight in zip(cells.T, weights.T, strict=True):
+            corner = np.divmod(cell, COLUMNS)
+            profiles += (self.mean[corner] + (waves @ self.waves[corner])[:, 0]) * weight[:, None]
+        return profiles
 
 
 @dataclass(frozen=True)
 class History:
-    """Global maps from 90 S, 180 W, in m/s on `depth`.
+    """Global maps from 90 S, 180 W, on `depth`, of the ocean as it was in `year`.
 
-    `mean` is the annual mean on one-degree cells. `waves`, `responses` and `eofs` are (row, column,
-    n, depth) on cells of `step` degrees: the four seasonal waves, the linear responses to SST and
-    sea-level anomalies, and three EOFs. `trust` runs from 0, far from any training profile, to 1.
+    `eofs` is (row, column, 3, level) in m/s, on cells of `step` degrees. `trust` runs from 0, far
+    from any training profile, to 1. `hints` says how the pattern of SST betrays sea level.
     """
 
     depth: np.ndarray
-    mean: np.ndarray
-    waves: np.ndarray
-    responses: np.ndarray
+    year: float
+    speed: Climate
+    salinity: Climate
     eofs: np.ndarray
     trust: np.ndarray
     sst: Normal
     sea_level: Normal
+    hints: np.ndarray
 
     @property
     def step(self) -> int:
         return ROWS // len(self.eofs)
-
-    def sound_speed(
-        self, atlas: Atlas, latitude: np.ndarray, longitude: np.ndarray, day: np.ndarray
-    ) -> np.ndarray:
-        """The seasonal mean profile at each position and day of the year."""
-        speed = np.zeros((len(latitude), len(self.depth)), np.float32)
-        cells, weights = atlas.corners(latitude, longitude)
-        for cell, weight in zip(cells.T, weights.T, strict=True):
-            speed += self.mean.reshape(ROWS * COLUMNS, -1)[cell] * weight[:, None]
-        for wave, amplitude in enumerate(harmonics(day).T[1:]):
-            speed += amplitude[:, None] * interpolate(self.waves[:, :, wave], latitude, longitude)
-        return speed
 
 
 def coarsened(values: np.ndarray, step: int) -> np.ndarray:

@@ -5,9 +5,12 @@ from scipy.sparse import csr_array, vstack
 from scipy.spatial import KDTree
 
 from sspkeras.history.filling import COLUMNS, ROWS
+from sspkeras.levels import typical_spread
+from sspkeras_edge.profile import interpolation
 
 CUTOFF = 2.5  # in units of the kernel's scale
 _ROWS_AT_ONCE = 4000
+_TRAIT_DEPTHS = np.array([50, 100, 200, 300, 500, 750, 1000, 1500.0])
 
 
 def cell_tree(cells: np.ndarray) -> KDTree:
@@ -33,6 +36,12 @@ def kernel(targets: np.ndarray, sources: np.ndarray, scale: float, water: np.nda
         weight = np.exp(-squared[squared < 9] / 2).astype(np.float32)
         pieces.append(csr_array((weight, (kept["i"], kept["j"])), (len(block), len(sources))))
     return vstack(pieces, format="csr")
+
+
+def water_traits(speed: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """What `kernel` tells waters apart by, from a global map of mean profiles."""
+    traits = speed.reshape(ROWS * COLUMNS, -1) @ interpolation(depth, _TRAIT_DEPTHS)
+    return traits / np.float32(1.2 * typical_spread(_TRAIT_DEPTHS) * np.sqrt(len(_TRAIT_DEPTHS)))
 
 
 def totals(index: np.ndarray, size: int) -> csr_array:

@@ -15,6 +15,7 @@ from sspkeras_edge.times import DAY, day_of_year
 # How many months of fields the prior is worth, by term: a guess, and a normal fitted before.
 GUESS_MONTHS, FITTED_MONTHS = np.array([1e-6, 3, 3, 3, 3]), 120.0
 ENOUGH_MONTHS = 6
+POOLING, PRIOR_PERIODS = 1.3, 4.0  # degrees, and periods
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,15 @@ class Normal:
         return cls(nothing, nothing[..., 0] + 0.08, np.zeros((ROWS, COLUMNS), bool))
 
     def anomalies(self, grid: SurfaceGrid) -> SurfaceGrid:
-        normal = np.tensordot(_mid_period_terms(grid), self.terms[_cells(grid)], (1, 2))
+        normal = np.tensordot(_mid_period_terms(grid), self.terms[cells_of(grid)], (1, 2))
         return replace(grid, values=np.subtract(grid.values, normal, out=normal))
 
     def corrected(self, grid: SurfaceGrid) -> "Normal":
         """Fitted to the fields by ridge regression, and faded back to this one where they end."""
-        cells, terms = _cells(grid), _mid_period_terms(grid)
+        cells, terms = cells_of(grid), _mid_period_terms(grid)
         departure = self.anomalies(grid).values
-        months = np.minimum((grid.end - grid.start) / DAY / 30, 1).astype(np.float32)
+        days = np.diff(grid.start, append=grid.end[-1:]) / DAY  # that each period stands for
+        months = np.minimum(days / 30, 1).astype(np.float32)
         weight = np.isfinite(departure) * months[:, None, None]
         np.nan_to_num(departure, copy=False)
         gram = np.tensordot(weight, terms[:, :, None] * terms[:, None], (0, 0))
@@ -67,13 +69,31 @@ class Normal:
         return Normal(terms, self.spread * np.exp(changes[..., 5]), known)
 
 
+def pooled_regression(xs: list[np.ndarray], y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's slopes of (period, row, column) anomalies, and the share of variance explained.
+
+    Cells borrow from their neighbours, and slopes from few periods are shrunk toward nothing.
+    """
+    known = np.isfinite(y + sum(xs))
+    *xs, y = (np.where(known, values, np.float32(0)) for values in (*xs, y))
+
+    def pooled(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return gaussian_filter(np.einsum("tyx,tyx->yx", a, b, dtype=float), POOLING, mode="nearest")
+
+    gram = np.moveaxis([[pooled(a, b) for a in xs] for b in xs], (0, 1), (2, 3))
+    moments, count = np.dstack([pooled(x, y) for x in xs]), pooled(known, known)
+    ridge = np.eye(len(xs)) * (gram * PRIOR_PERIODS / (count[..., None, None] + 1e-9) + 1e-9)
+    slopes = np.linalg.solve(gram + ridge, moments[..., None])[..., 0]
+    return slopes, (slopes * moments).sum(2) / (pooled(y, y) + 1e-9)
+
+
 def _faded(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     stacked = np.dstack([values, np.ones(known.shape)]) * known[..., None]
     smooth = gaussian_filter(stacked.astype(np.float32), 1.5, mode=("nearest", "wrap"), axes=(0, 1))
     return smooth[..., :-1] / (smooth[..., -1:] + 0.02)
 
 
-def _cells(grid: SurfaceGrid) -> tuple[np.ndarray, np.ndarray]:
+def cells_of(grid: SurfaceGrid) -> tuple[np.ndarray, np.ndarray]:
     _, rows, columns = grid.values.shape
     row, column = cell_of(grid.south + np.arange(rows) + 0.5, grid.west + np.arange(columns) + 0.5)
     return row[:, None], column

@@ -5,6 +5,7 @@ import numpy as np
 from sspkeras.history.atlas import MID_MONTHS
 from sspkeras_edge.times import YEAR_DAYS
 
+WAVES = "annual_cos", "annual_sin", "half_year_cos", "half_year_sin"
 # Every term is cos(FREQUENCY * day + PHASE), so that the graph needs one operation for all five.
 FREQUENCY = np.array([0, 1, 1, 2, 2]) * 2 * np.pi / YEAR_DAYS
 PHASE = np.array([0, 0, -1, 0, -1]) * np.pi / 2

@@ -7,11 +7,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sspkeras.fusion.affine import affine, affine_parts, floats
+from sspkeras.fusion.affine import Columns, Named, affine, affine_parts, floats
 from sspkeras.fusion.layer import Tensors
 from sspkeras.models.loss import ERROR_UNITS, independent_error
+from sspkeras.models.surface import Surface
 from sspkeras_edge.inference import STALE_DAYS
-from sspkeras_edge.profile import Status
+from sspkeras_edge.profile import Reason, Status
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Guard:
     wider_on_shelf: float = 0.75
     doubted: float = 4.5  # an anomaly of this many local standard deviations starts to be doubted
     ignored: float = 7.5
+    least_believed: float = 0.4  # of the correction below the mixed layer, even then
+    # In enclosed waters: m/s at the surface, the metres over which that fades, m/s at any depth,
+    # and the depth of a sill.
+    enclosed: tuple[float, float, float, float] = 10.0, 15.0, 5.0, 100.0
     stale_days: float = STALE_DAYS
     unlabelled_fade: float = 500.0  # metres over which the correction fades below the last label
     error_units: tuple[float, float] = ERROR_UNITS
@@ -41,6 +46,9 @@ class Calibration:
     far_spread: list[float] = field(default_factory=list)  # more, far from every training profile
 
 
+_SETTINGS = {"calibration": Calibration, "guard": Guard, "surface": Surface}
+
+
 @keras.saving.register_keras_serializable("sspkeras")
 class Decoder(keras.layers.Layer):
     def __init__(
@@ -49,38 +57,55 @@ class Decoder(keras.layers.Layer):
         architecture: str,
         calibration: Calibration | None = None,
         guard: Guard | None = None,
+        surface: Surface | None = None,
     ) -> None:
         super().__init__(name="decoder", dtype="float32")
         self.depth, self.architecture = floats(depth), architecture
         self.calibration, self.guard = calibration or Calibration(), guard or Guard()
+        self.surface = surface or Surface()
 
     def get_config(self) -> dict[str, Any]:
-        settings = {"calibration": asdict(self.calibration), "guard": asdict(self.guard)}
+        settings = {name: asdict(getattr(self, name)) for name in _SETTINGS}
         return {"depth": self.depth.tolist(), "architecture": self.architecture} | settings
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        settings = Calibration(**config["calibration"]), Guard(**config["guard"])
+        settings = (kind(**config[name]) for name, kind in _SETTINGS.items())
         return cls(config["depth"], config["architecture"], *settings)
 
     def call(self, departure: tf.Tensor, prior: Tensors) -> Tensors:
         # Fusion made (batch, 1, n) rows. Going back to that shape costs an exported graph nothing.
         prior = {name: tf.expand_dims(x, 1) for name, x in prior.items()}
+        knows_water = "salinity" in prior  # which a model of format 1 does not
         correction, independent, factors = self._in_metres_a_second(departure, prior)
-        kept, kept_at_depth, wider = self._for_place(prior["trust"], prior["shelf"])
-        believed = self._belief(prior["strangeness"])
+        kept, kept_at_depth, wider = self._for_place(prior)
+        credible = self._credible(prior["strangeness"])
+        believed = least_credible = tf.reduce_min(credible, 2, keepdims=True)
+        if knows_water:  # however strange the SST, the mixed layer follows it
+            believed = tf.maximum(believed, self.guard.least_believed)
+            believed += (1 - believed) * prior["mixed_layer"]
+            wider *= tf.exp(prior["log_spread"])
         applied = believed * kept * correction
         # What the guard removes might have been right, so it joins the uncertainty.
-        factors = tf.concat([factors * wider, correction - applied], 1)
+        speed, doubt, more = prior["history"] + applied, correction - applied, {}
+        if knows_water:
+            more["salinity"] = self.surface.salinity(prior)
+            observed = self.surface.sound_speed(prior, more["salinity"])
+            held = prior["sst_sharpness"] * prior["mixed_layer"]
+            speed += held * (observed - speed[:, :, :1])
+            doubt = doubt * (1 - held) + self._unknown_water(prior)
+        factors = tf.concat([factors * wider, doubt], 1)
         squares = tf.square(tf.concat([factors, independent * wider], 1))
         rows = {
-            "sound_speed": prior["history"] + applied,
+            "sound_speed": speed,
             "sound_speed_std": tf.sqrt(tf.reduce_sum(squares, 1, keepdims=True)),
             "deep_sound_speed": prior["deep"],
             "history": prior["history"],
+            **more,
         }
 
-        informed = tf.minimum(prior["sst_usable"], believed * kept_at_depth) >= 0.5
+        familiar = prior["checked"] - prior["enclosed"] if knows_water else kept_at_depth
+        informed = tf.minimum(prior["sst_usable"], least_credible * familiar) >= 0.5
         stale, available = prior["sst_age"] > self.guard.stale_days, prior["available"] > 0.5
         status = tf.where(stale, float(Status.STALE), float(Status.OK))
         status = tf.where(informed, status, float(Status.CLIMATOLOGY))
@@ -90,6 +115,7 @@ class Decoder(keras.layers.Layer):
             **{name: tf.squeeze(tf.where(available, x, np.nan), 1) for name, x in rows.items()},
             "covariance_factors": tf.where(available, tf.transpose(factors, (0, 2, 1)), np.nan),
             "status": tf.cast(tf.reshape(status, (-1,)), tf.int32),
+            **(self._about_the_place(prior, credible, available) if knows_water else {}),
         }
 
     def _in_metres_a_second(self, departure: tf.Tensor, prior: Tensors) -> list[tf.Tensor]:
@@ -110,7 +136,7 @@ class Decoder(keras.layers.Layer):
         correction = correction * variability + prior["response"]
         return [correction, independent * variability, factors * variability]
 
-    def _for_place(self, trust: tf.Tensor, shelf: tf.Tensor) -> list[tf.Tensor]:
+    def _for_place(self, prior: Tensors) -> list[tf.Tensor]:
         """The share of the correction kept, by level and at depth, and the factor on the spread."""
         guard, gain = self.guard, self.calibration.gain
         spread, far_spread = (
@@ -125,9 +151,52 @@ class Decoder(keras.layers.Layer):
             kept = [gain * (1 - far * (1 - share)) for share in (kept_far, guard.kept_far)]
             return [*kept, (1 + wider_far * far + guard.wider_on_shelf * shelf) * spread]
 
-        far = tf.maximum(affine(lambda trust: [1 - trust / guard.full_trust], trust), shelf)
+        far = affine(lambda trust: [1 - trust / guard.full_trust], prior["trust"])
+        far, shelf = tf.maximum(far, prior["shelf"]), prior["shelf"]
+        if "checked" in prior:  # where validation vouches for the network, it needs no guard
+            far, shelf = far * (1 - prior["checked"]), shelf * (1 - prior["checked"])
         return affine_parts(shares, far, shelf)
 
-    def _belief(self, strangeness: tf.Tensor) -> tf.Tensor:
+    def _credible(self, strangeness: tf.Tensor) -> tf.Tensor:
+        """(batch, 1, 2): by field, 1 until its anomaly is doubted, and 0 once it is ignored."""
         ignored, span = self.guard.ignored, self.guard.ignored - self.guard.doubted
         return tf.minimum(tf.nn.relu(affine(lambda x: [(ignored - x) / span], strangeness)), 1)
+
+    def _unknown_water(self, prior: Tensors) -> tf.Tensor:
+        """In an enclosed water, rivers may freshen the top, and a sill keep shallow water below."""
+        fresh, metres, everywhere, sill = self.guard.enclosed
+        level = int(np.abs(self.depth - sill).argmin())
+        trapped = tf.abs(prior["water"] - prior["water"][:, :, level : level + 1])
+        usual = floats(everywhere + fresh * np.exp(-self.depth / metres))
+        return prior["enclosed"] * (usual + trapped * floats(0.7 * (self.depth > sill)))
+
+    def _about_the_place(
+        self, prior: Tensors, credible: tf.Tensor, available: tf.Tensor
+    ) -> Tensors:
+        def margins(known: Columns) -> Columns:
+            """Each is positive where its reason holds."""
+            return {
+                "NO_SST": 0.5 - known["sst_usable"],
+                "OLD_SST": known["sst_age"] - self.guard.stale_days,
+                "SST_IGNORED": 0.5 - known["sst_credible"],
+                "SHELF": known["shelf"] - 0.5,
+                "UNTESTED": 0.5 - known["checked"],
+                "ENCLOSED": known["enclosed"] - 0.5,
+                "SEA_LEVEL_IGNORED": known["sea_level_ignored"] - 0.5,
+            }
+
+        heeded = prior["sea_level_usable"] * credible[:, :, 1:]
+        known = {name: prior[name] for name in ("sst_usable", "shelf", "checked", "enclosed")} | {
+            "sst_age": prior["sst_age"] * tf.minimum(2 * prior["sst_usable"], 1),
+            "sst_credible": credible[:, :, :1],
+            "sea_level_ignored": tf.minimum(prior["sea_level_given"], 1) - heeded,
+        }
+        holding = Named(tf.concat(list(known.values()), 2), list(known)).mapped(margins)
+        bits = floats([Reason[name] for name in holding.names])
+        reasons = tf.reduce_sum(tf.where(available & (holding.tensor > 0), bits, 0.0), 2)
+        numbers = {
+            "seabed": tf.where(available, tf.exp(prior["log_depth"]), np.nan),
+            "mean_topography": tf.where(prior["sea_level_fitted"] > 0, prior["topography"], np.nan),
+            "reasons": tf.cast(reasons, tf.int32),
+        }
+        return {name: tf.reshape(x, (-1,)) for name, x in numbers.items()}

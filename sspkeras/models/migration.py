@@ -29,7 +29,7 @@ def from_version_1(fusion: dict[str, Any], decoder: dict[str, Any]) -> tuple[Fus
     guard = Guard(
         full_trust=0.6, kept_far=0.48, kept_far_at_surface=0.9, surface_layer=60, wider_far=0.25,
         wider_on_shelf=0.75, doubted=4.5, ignored=7.5, stale_days=3, unlabelled_fade=500,
-        error_units=(0.03, 0.3),
+        error_units=(0.03, 0.3), least_believed=0,
     )  # fmt: skip
     return (
         Fusion([_tables(read_arrays(fusion["folds"][0]))], _features(architecture)),
@@ -42,16 +42,17 @@ def _tables(stored: dict[str, np.ndarray]) -> Tables:
     terms = ["mean", *_WAVES, "log_spread", "fitted"]
     normals = [f"{field}_{term}" for field in ("sst", "sea_level") for term in terms]
 
-    def table(codes: str, matrix: str, channels: dict[str, int]) -> LookupTable:
+    def table(codes: np.ndarray, matrix: str, channels: dict[str, int]) -> LookupTable:
         zeros = np.zeros(stored[matrix].shape[1], np.float32)
-        return LookupTable(stored[codes], stored[matrix], zeros, channels)
+        return LookupTable(codes, stored[matrix], zeros, channels)
 
     mean = {"annual": levels, "deep": len(mean_offset) - levels - 1, "trust": 1}
-    shapes = dict.fromkeys([*_WAVES, *_PER_ANOMALY, *_EOFS], levels)
+    seasons, shapes = np.split(stored["shapes"], [len(_WAVES) * len(stored["shape_matrix"])], 2)
     lookups = {
         "mean": LookupTable(stored["mean"], stored["mean_matrix"], mean_offset, mean, True),
-        "shapes": table("shapes", "shape_matrix", shapes),
-        "surface": table("surface", "surface_matrix", dict.fromkeys(normals, 1)),
+        "shapes": table(shapes, "shape_matrix", dict.fromkeys([*_PER_ANOMALY, *_EOFS], levels)),
+        "seasons": table(seasons, "shape_matrix", dict.fromkeys(_WAVES, levels)),
+        "surface": table(stored["surface"], "surface_matrix", dict.fromkeys(normals, 1)),
     }
     box = Box(*stored["area"].tolist())
     return Tables(stored["depth"], box, stored["corner"], stored["coast"][..., 0], lookups)
@@ -83,5 +84,5 @@ def _features(architecture: str) -> FeatureSet:
         bound=4, fresh_days=60, sharp_days=8, oldest_days=120, longest_period=400,
         lowest=(-3, -3), highest=(40, 3), field_noise=(0.6, 0.07), response_units=(1, 0.1),
         typical_spread=(0.4, 4, 700), least_variability=0.2, pressure_gradient=0.0165,
-        heave=(30, 0.08), equator_width=3,
+        heave=(30, 0.08), equator_width=3, mixed_layer=(1, 1), shelf_edge=(200, 200), smooth=False,
     )  # fmt: skip

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +22,15 @@ TOLERANCE = 0.01  # m/s; processors round float32 differently by a fifth of this
 _RECORD, _TEST_ROWS = "sspkeras.json", 32
 
 
-def save_keras(model: keras.Model, path: Path) -> None:
+def save_keras(model: keras.Model, path: Path, seen: Sequence[int] | np.ndarray = ()) -> None:
+    """`seen` holds the fingerprints of the profiles that it was fitted to."""
     model.save(path)
     inputs = draw_inputs(stages(model)[0].tables, _TEST_ROWS, seed=2)
     record = {
         "format_version": FORMAT_VERSION,
         "inputs": {name: rows.tolist() for name, rows in inputs.items()},
         "answers": _answers(model, inputs).tolist(),
+        "seen": np.diff(np.unique(seen), prepend=0).tolist(),  # steps are short, and compress
     }
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_RECORD, json.dumps(record))
@@ -52,6 +55,11 @@ def load_keras(run: str | Path | None = None) -> keras.Model:
     >>> [layer.name for layer in load_keras().layers[-3:]]
     ['fusion', 'core', 'decoder']
     """
+    return load_with_profiles(run)[0]
+
+
+def load_with_profiles(run: str | Path | None) -> tuple[keras.Model, np.ndarray]:
+    """The model, and the fingerprints of the profiles that it saw. Format 1 kept none."""
     path = BUILT_IN if run is None or Path(run) == inference.BUILT_IN else Path(run)
     if path.suffix == ".tflite":
         raise InputError(f"{path}: this needs Keras weights, so give the run's folder")
@@ -72,7 +80,7 @@ def load_keras(run: str | Path | None = None) -> keras.Model:
                 f"{path}: it answers {off:.3g} m/s away from its own test vectors, so it is "
                 "damaged, or this installation computes it wrongly"
             )
-    return model
+    return model, np.cumsum(record.get("seen", []), dtype=np.int64)
 
 
 def _read(path: Path) -> tuple[keras.Model, dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Imagined profiles: what an ensemble of teachers expects at places and times that no cast saw.
 
 Casts are few, but satellite fields are plentiful. The teachers read sea level too, so a network
-that learns from them finds how the pattern of SST independent betrays an eddy.
+that learns from them finds how the pattern of SST alone betrays an eddy.
 """
 
 from dataclasses import replace
@@ -24,12 +24,12 @@ _ROWS_AT_ONCE = 2000
 
 
 def teacher_count(config: Config, training: Matchups) -> int:
-    """By default none where they add nothing: on a full grid, or after a trained start."""
+    """By default none where they add nothing: on a full grid."""
     if config.network.architecture == "paper":
         return 0
     if config.training.teachers is not None:
         return config.training.teachers
-    return 0 if config.start_from or training.gridded.mean() > 0.5 else TEACHERS
+    return 0 if training.gridded.mean() > 0.5 else TEACHERS
 
 
 def imagine(
@@ -57,10 +57,10 @@ def imagine(
     for first in range(0, len(matchups), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
         part = matchups[rows]
-        sst = part.stencils(part.sst)
+        sst = part.stencils("sst")
         warmer = random.normal(0, READING_SCATTER, len(part))
         warmer[(random.random(len(part)) > WITH_READING) | (sst.period <= 2)] = np.nan
-        matchups.surface_temperature[rows] = part.at_position(sst) + warmer
+        matchups.surface_temperature[rows] = sst.at(part.latitude, part.longitude) + warmer
         make_daily(sst, warmer, np.zeros(len(part)))
         answer = ask(part.inputs(sst), first // _ROWS_AT_ONCE)
         mean, independent, factors, available = (x.numpy() for x in answer)
@@ -77,8 +77,15 @@ def _places(training: Matchups, random: np.random.Generator) -> Matchups:
     """Near measured profiles, at any time that the fields cover up to the last of them."""
     assert training.sst
     count = min(PER_MEASURED * len(training), MOST_IMAGINED)
-    unlabelled = replace(training, sound_speed=training.sound_speed[:, :0], platform=training.group)
-    matchups = unlabelled[random.integers(len(training), size=count)]
+    unlabelled = replace(
+        training,
+        sound_speed=training.sound_speed[:, :0],
+        platform=training.group,
+        salinity=None,
+        spot=None,
+    )
+    rarity = training.rarity()
+    matchups = unlabelled[random.choice(len(training), count, p=rarity / rarity.sum())]
     periods = random.choice(np.flatnonzero(training.sst.start <= training.time.max()), count)
     start, end = training.sst.start[periods], training.sst.end[periods]
     matchups = replace(
@@ -88,4 +95,4 @@ def _places(training: Matchups, random: np.random.Generator) -> Matchups:
         time=start + (end - start) * random.random(count),
         gridded=np.zeros(count, bool),
     )
-    return matchups[matchups.has_field(matchups.sst)]
+    return matchups[matchups.has_field("sst")]

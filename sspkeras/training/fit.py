@@ -3,7 +3,6 @@
 import gc
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import keras
@@ -23,10 +22,9 @@ from sspkeras.training.pipeline import Supply, training_batches, validation_batc
 from sspkeras_edge.errors import InputError
 
 FEWEST_STEPS = 8  # an epoch, so that a handful of casts is still seen in many variations
-FINE_TUNING_RATE = 0.1  # of the learning rate, when starting from a trained model
 STEPS_TO_COMPILE = 1000  # XLA doubles the speed, but takes as long to compile as this many steps
 WEIGHT_DECAY = 0.05
-IMAGINED_PER_MEASURED = 7
+IMAGINED_PER_MEASURED, MOST_IMAGINED = 7, 300_000  # an epoch
 Epoch = dict[str, Any]
 
 
@@ -39,7 +37,6 @@ def fit_core(
     *,
     attention: bool,
     seed: int,
-    start: keras.Model | None = None,
     imagined: Matchups | None = None,
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     on_resume: Callable[[int], None] = lambda epochs: None,
@@ -49,20 +46,18 @@ def fit_core(
     keras.utils.set_random_seed(seed)
     steps = max(len(split.training) // settings.batch_size, FEWEST_STEPS)
     supplies = [Supply(split.training, split.fold, steps * settings.batch_size)]
-    if start:  # it would take this region's bias for that of every ocean that the start has seen
-        supplies = [replace(supplies[0], without_history=0)]
-    rounds = 1 if imagined is None else 1 + IMAGINED_PER_MEASURED
+    rounds = 1 if imagined is None else 1 + _imagined_rounds(len(split.training))
     if imagined is not None:
         first_table = np.zeros(len(imagined), np.int32)
         supplies.append(Supply(imagined, first_table, supplies[0].per_epoch * (rounds - 1)))
     alone = hardware.strategy.num_replicas_in_sync == 1
     compact = fusion.features.architecture == "compact"
     with hardware.scope():
-        core = copy_core(start) if start else build_core(fusion, attention)
+        core = build_core(fusion, attention)
         if imagined is not None:  # there are too many of them to learn by heart
             core.get_layer("dropout").rate /= 4
         core.compile(
-            _optimizer(config, steps * rounds, fine_tuning=start is not None),
+            _optimizer(config, steps * rounds),
             build_loss(split.training.depth),
             jit_compile=alone and compact and steps * rounds * settings.epochs >= STEPS_TO_COMPILE,
             steps_per_execution=steps if alone else 1,
@@ -97,11 +92,14 @@ def best_epoch(log: list[Epoch]) -> Epoch:
     return min(log, key=lambda epoch: epoch["validation_loss"])
 
 
-def _optimizer(config: Config, steps: int, fine_tuning: bool) -> keras.optimizers.Optimizer:
+def _imagined_rounds(measured: int) -> int:
+    return min(max(MOST_IMAGINED // measured, 1), IMAGINED_PER_MEASURED)
+
+
+def _optimizer(config: Config, steps: int) -> keras.optimizers.Optimizer:
     schedules, rate = keras.optimizers.schedules, config.training.learning_rate
     if config.network.architecture == "paper":
         return keras.optimizers.Adam(schedules.ExponentialDecay(rate, 20 * steps, 0.1, True))
-    rate *= FINE_TUNING_RATE if fine_tuning else 1
     total = config.training.epochs * steps
     warm_up = min(steps, total // 5)
     schedule = schedules.CosineDecay(0.0, total - warm_up, warmup_target=rate, warmup_steps=warm_up)

@@ -17,41 +17,49 @@ from sspkeras.levels import levels_below, model_levels
 from sspkeras_edge.inference import SurfaceGrid
 
 MOST_LEVELS = 128  # finer profiles get their history on the standard levels
+MOST_FIELD_VALUES = 25_000_000  # of a longer record, evenly spaced periods give the same normals
 SHAPE_STEP = {"compact": 3, "paper": 1}  # the paper's network reads EOFs cell by cell
 
 
-def starting_history(atlas: Atlas, depth: np.ndarray, architecture: str) -> History:
+def prior_history(
+    atlas: Atlas,
+    training: Matchups,
+    architecture: str,
+    layer: tuple[SurfaceGrid, float] | None = None,
+) -> History:
+    """From the atlas, and the fields up to the last training profile."""
+    assert training.year
+    depth, last = training.depth, training.time.max()
     levels = depth if len(depth) <= MOST_LEVELS else model_levels(depth[-1])
-    return atlas_history(atlas, np.append(levels, levels_below(depth)), SHAPE_STEP[architecture])
+    levels = np.append(levels, levels_below(depth))
+    fields = record_until(training.sst, last), record_until(training.sea_level, last)
+    with threadpool_limits(1):
+        start = atlas_history(atlas, levels, SHAPE_STEP[architecture], training.year)
+        return with_surface(start, atlas, *fields, layer)
 
 
 def fold_tables(
-    start: History,
+    prior: History,
     atlas: Atlas,
     training: Matchups,
     fold: np.ndarray,
     advance: Callable[[], None] = lambda: None,
 ) -> list[Tables]:
-    """Tables from every training sample; then without each fold in turn; then without any."""
-    last = training.time.max()
+    """Tables from every training profile; then without each fold in turn; then without any."""
+    profiles, own_fold = training[~training.spots], fold[~training.spots]
     # Threads only wait for each other over thousands of small eigenproblems.
     with threadpool_limits(1):
-        prior = with_surface(
-            start, atlas, _until(training.sst, last), _until(training.sea_level, last)
-        )
-        fitting, packer = (
-            HistoryFit(prior, atlas, training.observations(prior, atlas)),
-            Packer(prior, atlas, training.depth),
-        )
-        tables = []
-        for left_out in range(fold.max() + 1):
-            tables.append(packer.pack(fitting.fit(fold != left_out)))
+        fitting = HistoryFit(prior, atlas, profiles.observations(prior))
+        packer, tables = Packer(prior, atlas, training.depth), []
+        for left_out in range(fold.max() + 1):  # no feature is made from salinity
+            tables.append(packer.pack(fitting.fit(own_fold != left_out, salinity=not left_out)))
             advance()
         return [*tables, packer.pack(prior)]
 
 
-def _until(grid: SurfaceGrid | None, last: np.datetime64) -> SurfaceGrid | None:
+def record_until(grid: SurfaceGrid | None, last: np.datetime64) -> SurfaceGrid | None:
     if grid is None or grid.start[0] > last:
         return None
-    count = grid.start.searchsorted(last, side="right")
-    return replace(grid, values=grid.values[:count], start=grid.start[:count], end=grid.end[:count])
+    count = int(grid.start.searchsorted(last, side="right"))
+    kept = slice(0, count, count * grid.values[0].size // MOST_FIELD_VALUES + 1)
+    return replace(grid, values=grid.values[kept], start=grid.start[kept], end=grid.end[kept])

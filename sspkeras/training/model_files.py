@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from sspkeras.export.building import build_tflite, check_size
 from sspkeras.export.choices import Recipe
@@ -17,12 +18,14 @@ from sspkeras_edge.errors import InputError
 _log = logging.getLogger(__name__)
 
 
-def write_model_files(model: keras.Model, description: dict[str, Any], folder: Path) -> None:
+def write_model_files(
+    model: keras.Model, description: dict[str, Any], seen: np.ndarray, folder: Path
+) -> None:
     """`model.keras`, `model.tflite` and `saved_model`, as far as the network allows.
 
     Hours of training may lie behind this, so it settles for less, with a warning, where it can.
     """
-    save_keras(model, folder / "model.keras")
+    save_keras(model, folder / "model.keras", seen)
     try:
         check_size(stages(model)[1])
     except InputError as error:

@@ -22,7 +22,12 @@ class Supply:
     matchups: Matchups
     fold: np.ndarray
     per_epoch: int
-    without_history: float = WITHOUT_HISTORY
+
+    def order(self, random: np.random.Generator) -> np.ndarray:
+        """An epoch's rows. Each comes as often as its rarity asks, give or take one."""
+        ends = np.cumsum(self.matchups.rarity())
+        evenly = (np.arange(self.per_epoch) + random.random()) / self.per_epoch
+        return random.permutation(ends.searchsorted(evenly * ends[-1]))
 
 
 def training_batches(
@@ -40,16 +45,15 @@ def training_batches(
         dives = dive_depths(len(part), random)
         if fusion.features.architecture == "paper":
             return _chunk(part, part.inputs(), table, dives)
-        table[random.random(len(part)) < supply.without_history] = fusion.fold_count - 1
-        return _chunk(part, part.inputs(*varied_fields(part, random)), table, dives)
+        table[random.random(len(part)) < WITHOUT_HISTORY] = fusion.fold_count - 1
+        chunk = _chunk(part, part.inputs(*varied_fields(part, random)), table, dives)
+        # Reversing half the spots' anomalies keeps their season's bias out of the network.
+        return chunk | {"sign": np.where(part.spots & (random.random(len(part)) < 0.5), -1, 1)}
 
     def chunks() -> Iterator[Chunk]:
         for epoch in epochs:
             random = np.random.default_rng([seed, epoch])
-            orders = [
-                np.array_split(np.resize(random.permutation(len(s.matchups)), s.per_epoch), pieces)
-                for s in supplies
-            ]
+            orders = [np.array_split(supply.order(random), pieces) for supply in supplies]
             for rows in zip(*orders, strict=True):
                 parts = [draw(s, chosen, random) for s, chosen in zip(supplies, rows, strict=True)]
                 mixed = random.permutation(sum(map(len, rows)))
@@ -65,7 +69,7 @@ def validation_batches(fusion: Fusion, matchups: Matchups) -> tf.data.Dataset:
     def chunks() -> Iterator[Chunk]:
         for first in range(0, len(matchups), rows):
             part = matchups[first : first + rows]
-            sea_level = part.stencils(part.sea_level)
+            sea_level = part.stencils("sea_level")
             sea_level.values[::2] = np.nan
             table, dive = np.zeros(len(part), np.int32), np.full(len(part), 200)
             yield _chunk(part, part.inputs(sea_level=sea_level), table, dive)
@@ -80,6 +84,7 @@ def _chunk(matchups: Matchups, inputs: Chunk, fold: np.ndarray, dive: np.ndarray
         "expected": expected,
         "label": matchups.sound_speed,
         "dive": dive,
+        "sign": np.ones(len(fold)),
     }
 
 
@@ -88,18 +93,24 @@ def _fused(
 ) -> tf.data.Dataset:
     """Features, and (batch, depth, 5) targets: the expected and the labelled departure over the
     scale, the scale, and whether each level was measured, and is taken as dived to."""
-    shapes = INPUT_SHAPES | {"expected": (len(depth),), "label": (len(depth),), "dive": ()}
+    shapes = INPUT_SHAPES | {
+        "expected": (len(depth),),
+        "label": (len(depth),),
+        "dive": (),
+        "sign": (),
+    }
     signature = {name: tf.TensorSpec((None, *shape)) for name, shape in shapes.items()}
     signature["fold"] = tf.TensorSpec((None,), tf.int32)
 
     @tf.autograph.experimental.do_not_convert  # converting takes seconds, and gains nothing
     def fuse(chunk: Tensors) -> tuple[Tensors, tf.Tensor]:
         features, prior = fusion.call(chunk)
-        known, base = tf.math.is_finite(chunk["label"]), prior["history"] + prior["response"]
+        known, sign = tf.math.is_finite(chunk["label"]), chunk["sign"][:, None]
         departures = [
-            tf.where(known, (chunk[name] - base) / prior["variability"], 0)
+            (sign * (chunk[name] - prior["history"]) - prior["response"]) / prior["variability"]
             for name in ("expected", "label")
         ]
+        departures = [tf.where(known, departure, 0) for departure in departures]
         measured = tf.cast(known, tf.float32)
         dived = measured * tf.cast(depth <= chunk["dive"][:, None], tf.float32)
         return features, tf.stack([*departures, prior["variability"], measured, dived], 2)

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import keras
 import numpy as np
 
 from sspkeras.evaluation.answers import ScoredModel
 from sspkeras.evaluation.averages import Record
-from sspkeras.evaluation.cases import Cases, MethodProfiles
+from sspkeras.evaluation.cases import NETWORK, Cases, MethodProfiles
 from sspkeras.evaluation.metrics import evaluation_of
 from sspkeras.evaluation.report.page import report_files
 from sspkeras.evaluation.rivals import rival_estimates
@@ -18,7 +19,7 @@ from sspkeras.models.compact import LEVELS_PER_TOKEN
 from sspkeras.models.graph import runner, stages
 from sspkeras.training.fit import best_epoch
 from sspkeras.training.trained import Fitted, Trained
-from sspkeras_edge.inference import Model
+from sspkeras_edge.inference import Model, SeaLevelRise
 
 
 def write_run_report(trained: Trained, folder: Path) -> None:
@@ -26,27 +27,32 @@ def write_run_report(trained: Trained, folder: Path) -> None:
     split, atlas, depth = trained.split, trained.atlas, trained.split.training.depth
     if (folder / "model.tflite").is_file():
         model = Model(folder)
-        scored = ScoredModel(model.run, model.history, depth, model.deep_depth)
-        description = model.description
+        scored, description = ScoredModel.of(model), model.description
     else:
-        run = runner(trained.network.model)
-        scored = ScoredModel(run, lambda inputs: run(inputs)["history"], depth, levels_below(depth))
+        scored = _in_keras(trained.network.model, trained.year)
         description = trained.description() | {"precision": "float32"}
-    cases = Cases.of(split.validation)
+    cases, past = (Cases.of(part[~part.spots]) for part in (split.validation, split.training))
     answer = scored.answer(cases)
     estimates = scored.estimates(cases, answer)
-    estimates |= rival_estimates(cases, Cases.of(split.training), atlas, depth)
-    if trained.without_attention:
-        output = runner(trained.without_attention.model)(cases.matchups.inputs())
-        estimates["cnn"] = MethodProfiles(depth, output["sound_speed"])
+    estimates |= rival_estimates(cases, past, atlas, depth)
+    for name, other in (("cnn", trained.without_attention), ("start", trained.start)):
+        if other:
+            output = _in_keras(other.model, trained.year).answer(cases)
+            estimates[name] = MethodProfiles(depth, output["sound_speed"])
+    if trained.tuned and not trained.tuned.share:  # the same model, but for its rounding
+        estimates["start"] = estimates[NETWORK]
     data = {
         "simulated": trained.config.simulate,
         "files": trained.config.file_names(),
         "held_out": split.held_out,
         "rejected": split.rejected,
         "unavailable": 0,
-        "history_profiles": len(split.training),
+        "history_profiles": len(past),
     }
+    if trained.start:
+        parts = split.training, split.validation
+        known = np.concatenate([part.group[trained.start.may_have_seen(part)] for part in parts])
+        data["seen_by_start"] = np.isin(cases.matchups.group, known).sum()
     evaluation = evaluation_of(
         cases, estimates, answer["status"],
         kind="training",
@@ -59,12 +65,20 @@ def write_run_report(trained: Trained, folder: Path) -> None:
         (folder / name).write_text(text, encoding="utf-8")
 
 
+def _in_keras(model: keras.Model, year: float) -> ScoredModel:
+    run, depth = runner(model), stages(model)[0].tables.depth
+    return ScoredModel(
+        run, lambda inputs: run(inputs)["history"], depth, levels_below(depth), SeaLevelRise(year)
+    )
+
+
 def _training(trained: Trained) -> Record:
-    fits = {"network": trained.network, "cnn": trained.without_attention}
+    fits, tuned = {"network": trained.network, "cnn": trained.without_attention}, trained.tuned
     return {
         "device": trained.device,
         "precision": trained.precision,
-        "fits": {name: _fit(fitted) for name, fitted in fits.items() if fitted},
+        "fits": {name: _fit(fitted) for name, fitted in fits.items() if fitted and fitted.log},
+        "fine_tuning": tuned and {"share": tuned.share, "outcome": tuned.outcome},
         "attention": _attention(trained),
         "eofs": _eofs(trained),
     }
@@ -83,7 +97,7 @@ def _fit(fitted: Fitted) -> Record:
 def _attention(trained: Trained) -> Record | None:
     """A tenth of the way through, halfway and at the end, as multiples of an even share."""
     log, depth = trained.network.log, trained.split.training.depth
-    if log[-1]["attention"] is None:
+    if not log or log[-1]["attention"] is None:
         return None
     levels = 1 if trained.config.network.architecture == "paper" else LEVELS_PER_TOKEN
     tokens = np.split(depth, range(levels, len(depth), levels))

@@ -11,27 +11,29 @@ from rich.console import Console
 from rich.progress import Progress
 
 from sspkeras.config import Config
-from sspkeras.dataset.splits import Split, read_split
+from sspkeras.dataset.loading import read_split, read_upper_temperature
+from sspkeras.dataset.splits import Split
 from sspkeras.fusion.features import FeatureSet
 from sspkeras.fusion.layer import Fusion
-from sspkeras.fusion.packing import unpack
-from sspkeras.history.atlas import atlas_from, built_in_atlas
+from sspkeras.history.atlas import Atlas, atlas_from, built_in_atlas
 from sspkeras.models.graph import has_attention, stages
 from sspkeras.models.memory import check_memory, host_memory
-from sspkeras.models.storage import load_keras
+from sspkeras.models.storage import load_with_profiles
 from sspkeras.sources import read_atlas
 from sspkeras.training.calibration import calibrated_model
 from sspkeras.training.checkpoint import Checkpoint
 from sspkeras.training.distillation import imagine, teacher_count
+from sspkeras.training.fine_tuning import fine_tune, unseen
 from sspkeras.training.fit import Epoch, fit_core
 from sspkeras.training.folder import RunFolder
-from sspkeras.training.folds import fold_tables, starting_history
+from sspkeras.training.folds import fold_tables, prior_history
 from sspkeras.training.hardware import choose_hardware, gpu_memory
 from sspkeras.training.model_files import write_model_files
 from sspkeras.training.report import write_run_report
-from sspkeras.training.trained import Fitted, Trained
+from sspkeras.training.trained import Fitted, Start, Trained
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inference import REACH
+from sspkeras_edge.inference import REACH, Model
+from sspkeras_edge.times import year_of
 
 
 def run_training(
@@ -39,7 +41,7 @@ def run_training(
 ) -> None:
     trained = fit_run(config, folder, console, devices)
     console.print("Exporting and checking the model")
-    write_model_files(trained.network.model, trained.description(), folder.result)
+    write_model_files(trained.network.model, trained.description(), trained.seen(), folder.result)
     console.print("Writing the report")
     write_run_report(trained, folder.result)
     settings = yaml.safe_dump(config.resolved(), sort_keys=False)
@@ -51,30 +53,46 @@ def fit_run(
     config: Config, folder: RunFolder, console: Console, devices: Sequence[str] | None = None
 ) -> Trained:
     check_memory(config, host_memory(), gpu_memory())
-    base_fusion, base_core = _starting_model(config)
+    start = _starting_model(config)
     atlas = atlas_from(read_atlas(config.paths("atlas"))) if config.atlas else built_in_atlas()
     split = read_split(config, atlas)
-    hardware = choose_hardware(config.training.precision, devices)
-    architecture, depth = config.network.architecture, split.training.depth
     console.print(
         f"{len(split.training):,} {'simulated ' * config.simulate}profiles to train on, "
         f"{len(split.validation):,} to validate on ({split.held_out}), "
-        f"{sum(split.rejected.values()):,} rejected\n"
-        f"Training on {hardware.name} in {hardware.precision}"
+        f"{sum(split.rejected.values()):,} rejected"
     )
+    if not start:
+        return _from_scratch(config, atlas, split, folder, console, devices)
+    folder.start()
+    split, known = unseen(split, start.seen)
+    if known:
+        console.print(f"The starting model has seen {known:,} of them, or their floats")
+    tuned = fine_tune(start.model, start.year, split, atlas)
+    console.print(f"The starting model is {'changed' if tuned.share else 'kept'}: {tuned.outcome}")
+    network = Fitted(tuned.model, [])
+    return Trained(config, atlas, split, network, None, "the CPU", "float32", start, tuned)
+
+
+def _from_scratch(
+    config: Config,
+    atlas: Atlas,
+    as_measured: Split,
+    folder: RunFolder,
+    console: Console,
+    devices: Sequence[str] | None,
+) -> Trained:
+    hardware = choose_hardware(config.training.precision, devices)
+    console.print(f"Training on {hardware.name} in {hardware.precision}")
+    split = as_measured.brought_to(float(year_of(as_measured.training.time.max())), atlas)
+    architecture = config.network.architecture
 
     with Progress(console=console) as progress:
         task = progress.add_task("History", total=int(split.fold.max()) + 1)
-        start = (
-            unpack(base_fusion.tables)
-            if base_fusion
-            else starting_history(atlas, depth, architecture)
-        )
+        prior = prior_history(atlas, split.training, architecture, read_upper_temperature(config))
         tables = fold_tables(
-            start, atlas, split.training, split.fold, lambda: progress.advance(task)
+            prior, atlas, split.training, split.fold, lambda: progress.advance(task)
         )
-        features = base_fusion.features if base_fusion else FeatureSet(architecture)
-        fusion, near = Fusion(tables[:1], features), config.area.widened(REACH)
+        fusion, near = Fusion(tables[:1], FeatureSet(architecture)), config.area.widened(REACH)
         # TensorFlow copies a graph's constants many times, so training gets only what it reads.
         folded = fusion.with_tables(*(fold.cropped(near) for fold in tables))
         folder.start()
@@ -94,7 +112,7 @@ def fit_run(
             def resume(epochs: int) -> None:
                 console.print(f"{name}: resuming after epoch {epochs}")
 
-            options |= {"start": base_core, "on_epoch": show, "on_resume": resume}
+            options |= {"on_epoch": show, "on_resume": resume}
             core = fit_core(config, folded, split, hardware, checkpoint, **options)
             progress.update(task, completed=config.training.epochs)
             return core, checkpoint.log
@@ -106,18 +124,19 @@ def fit_run(
             ]
             imagined = imagine(folded, teachers, split.training, seed) if teachers else None
             core, log = stage(name, attention=attention, seed=seed, imagined=imagined)
-            return Fitted(calibrated_model(fusion, core, split, base_core is not None), log)
+            return Fitted(calibrated_model(fusion, core, as_measured, atlas), log)
 
         network = fit("Network", config.network.attention)
         cnn = fit("CNN", False) if config.report.compare_without_attention else None
-    return Trained(config, atlas, split, network, cnn, hardware.name, hardware.precision)
+    return Trained(config, atlas, as_measured, network, cnn, hardware.name, hardware.precision)
 
 
-def _starting_model(config: Config) -> tuple[Fusion | None, keras.Model | None]:
+def _starting_model(config: Config) -> Start | None:
     if not config.start_from:
-        return None, None
+        return None
     run: Path | None = None if config.start_from == "global" else config.folder / config.start_from
-    fusion, core, _ = stages(load_keras(run))
+    model, seen = load_with_profiles(run)
+    fusion, core, _ = stages(model)
     theirs = fusion.features.architecture, has_attention(core), fusion.tables.depth.tolist()
     if theirs != (
         config.network.architecture,
@@ -128,7 +147,8 @@ def _starting_model(config: Config) -> tuple[Fusion | None, keras.Model | None]:
             f"start_from: {config.start_from} is a {theirs[0]} network to "
             f"{fusion.tables.depth[-1]:g} m; match its `network` and `depth`, or remove start_from"
         )
-    return fusion, core
+    described = Model(run.parent if run and run.is_file() else run)
+    return Start(model, described.description, described.sea_level_rise.year, seen)
 
 
 def _fingerprint(config: Config, split: Split) -> str:

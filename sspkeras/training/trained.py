@@ -10,11 +10,14 @@ import numpy as np
 from sspkeras.config import Config
 from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import Split
+from sspkeras.evaluation.cases import during
 from sspkeras.history.atlas import Atlas
-from sspkeras.levels import levels_below, thickness
+from sspkeras.levels import levels_below
 from sspkeras.models.graph import has_attention, runner, stages
+from sspkeras.training.checks import atlas_speed, profile_errors
+from sspkeras.training.fine_tuning import Tuned
 from sspkeras.training.fit import Epoch
-from sspkeras_edge.times import day_of_year
+from sspkeras_edge.inference import SEA_LEVEL_RISE
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,22 @@ class Fitted:
 
 
 @dataclass(frozen=True)
+class Start:
+    """A model to fine-tune: its description, the year of its sea level, and the profiles it saw."""
+
+    model: keras.Model
+    description: dict[str, Any]
+    year: float
+    seen: np.ndarray
+
+    def may_have_seen(self, matchups: Matchups) -> np.ndarray:
+        """By profile. A model of format 1 knows only when it was trained."""
+        if self.seen.size:
+            return np.isin(matchups.fingerprints(), self.seen)
+        return during(self.description["training"]["periods"], matchups.time)
+
+
+@dataclass(frozen=True)
 class Trained:
     config: Config
     atlas: Atlas
@@ -38,15 +57,29 @@ class Trained:
     without_attention: Fitted | None
     device: str
     precision: str
+    start: Start | None = None
+    tuned: Tuned | None = None
+
+    @property
+    def year(self) -> float:
+        """Whose sea level the model takes as normal."""
+        return self.start.year if self.start else stages(self.network.model)[0].tables.year or 0
+
+    def seen(self) -> np.ndarray:
+        changed = self.tuned is None or self.tuned.share > 0
+        own = self.split.training.fingerprints()[: None if changed else 0]
+        return np.concatenate([own, self.start.seen]) if self.start else own
 
     def description(self) -> dict[str, Any]:
         """What a model file says about itself."""
         fusion, core, _ = stages(self.network.model)
         training, depth = self.split.training, fusion.tables.depth
+        before = self.start.description if self.start else {}
+        earlier = before.get("training", {"periods": [], "files": []})
         return {
             "name": self.config.name,
             "made_by": f"sspkeras {version('sspkeras')}",
-            "simulated": self.config.simulate,
+            "simulated": self.config.simulate or bool(before.get("simulated")),
             "architecture": fusion.features.architecture,
             "attention": has_attention(core),
             "takes_sea_level": fusion.features.architecture == "compact"
@@ -55,38 +88,29 @@ class Trained:
             "depth": depth.tolist(),
             "deep_depth": levels_below(depth).tolist(),
             "box": list(asdict(fusion.tables.box).values()),
+            "sea_level_rise": {"year": round(self.year, 2), "metres_a_year": SEA_LEVEL_RISE},
             "training": {
                 "profiles": len(training),
-                "with_sst": int(training.has_field(training.sst).sum()),
-                "with_sea_level": int(training.has_field(training.sea_level).sum()),
+                "with_sst": int(training.has_field("sst").sum()),
+                "with_sea_level": int(training.has_field("sea_level").sum()),
                 "first": str(training.time.min().astype("datetime64[D]")),
                 "last": str(training.time.max().astype("datetime64[D]")),
-                "periods": _periods(training.time),
-                "files": self.config.file_names(),
+                "periods": sorted(earlier["periods"] + _periods(training.time)),
+                "files": self.config.file_names() + earlier["files"],
                 "started_from": self.config.start_from,
             },
-            "validation": {"held_out": self.split.held_out} | self._errors(self.split.validation),
+            "validation": {"held_out": self.split.held_out}
+            | self._errors(self.split.validation[~self.split.validation.spots]),
         }
 
     def _errors(self, matchups: Matchups) -> dict[str, float]:
-        day = day_of_year(matchups.time)
+        inputs = matchups.less_rise(self.year).inputs()
         estimates = {
-            "rmse": runner(self.network.model)(matchups.inputs())["sound_speed"],
-            "atlas_rmse": self.atlas.sound_speed(
-                matchups.latitude, matchups.longitude, day, matchups.depth
-            ),
+            "rmse": runner(self.network.model)(inputs)["sound_speed"],
+            "atlas_rmse": atlas_speed(matchups, self.atlas),
         }
-        measured = matchups.sound_speed
-        weight = np.isfinite(measured) * thickness(matchups.depth)
-        errors = {
-            name: np.sqrt(
-                np.nansum(weight * (speed - matchups.sound_speed) ** 2, 1) / weight.sum(1)
-            )
-            for name, speed in estimates.items()
-        }
-        return {"profiles": len(matchups)} | {
-            k: round(float(e.mean()), 3) for k, e in errors.items()
-        }
+        errors = {name: profile_errors(matchups, x).mean() for name, x in estimates.items()}
+        return {"profiles": len(matchups)} | {k: round(float(e), 3) for k, e in errors.items()}
 
 
 def _periods(time: np.ndarray) -> list[list[str]]:

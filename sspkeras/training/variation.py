@@ -7,7 +7,8 @@ from sspkeras.fusion.features import FeatureSet
 from sspkeras_edge.inference import OFFSETS, REACH, Stencils
 
 # Shares of the samples.
-OLD, CUT, NO_SST, NO_SEA_LEVEL, TYPED = 0.15, 0.1, 0.04, 0.5, 0.08
+OLD, CUT, NO_SST, NO_SEA_LEVEL, TYPED = 0.15, 0.1, 0.05, 0.5, 0.2
+DATED, WEATHER = 0.25, 0.6  # a share of the readings; Celsius, of one day about its month
 DAILY = 0.15  # of measured profiles; an imagined one has a reading only in order to show it
 SST_NOISE, SEA_LEVEL_NOISE, READING_NOISE = 0.15, 0.01, 0.35
 
@@ -20,9 +21,13 @@ def varied_fields(matchups: Matchups, random: np.random.Generator) -> tuple[Sten
         return random.random(count) < share
 
     days_before = random.integers(5, 100, count) * some(OLD)
-    sst = matchups.stencils(matchups.sst, days_before)
-    sea_level = matchups.stencils(matchups.sea_level, days_before * some(0.8))
-    field, unmatched, current = matchups.at_position(sst), ~sst.usable, days_before == 0
+    sst = matchups.stencils("sst", days_before)
+    sea_level = matchups.stencils("sea_level", days_before * some(0.8))
+    field, unmatched, current = (
+        sst.at(matchups.latitude, matchups.longitude),
+        ~sst.usable,
+        days_before == 0,
+    )
 
     # With monthly fields, or none, a cast's own thermometer is the only example of one day's SST.
     # It is blurred to be no better than a satellite's, and never used outside training.
@@ -48,8 +53,14 @@ def varied_fields(matchups: Matchups, random: np.random.Generator) -> tuple[Sten
         stencils.values[cut | some(absent)[:, None, None]] = np.nan
 
     typed = np.where(unmatched, has_reading & some(0.85), current & some(TYPED))
-    typed &= has_reading | (not imagined)
-    sst[typed] = Stencils.of_readings(np.where(has_reading, reading, field)[typed])
+    typed &= has_reading
+    readings = Stencils.of_readings(reading)
+    # An older reading tells of another day's weather.
+    dated = has_reading & some(0 if imagined else DATED)
+    readings.age[:] = dated * age
+    weather = WEATHER * np.sqrt(1 - np.exp(-2 * readings.age / FeatureSet.sharp_days))
+    readings.values[:, REACH, REACH] += weather * random.standard_normal(count)
+    sst[typed] = readings[typed]
     return sst, sea_level
 
 

@@ -44,10 +44,14 @@ def plain_field(tables, row, field):
     has_normal = [[field == "sst" or c["sea_level_fitted"][0] > 0.5 for c in r] for r in cells]
     present = (row[f"{field}_mask"] > 0) & has_normal
     anomaly = row[field] - (normal if period else normal_at(position))
-    closeness = np.exp(-np.add.outer(*[np.arange(-2, 3) ** 2] * 2))
-    cover = closeness[present].sum() / closeness.sum()
-    usual = np.average(anomaly[present], weights=closeness[present]) if present.any() else 0
-    usable = present[1:4, 1:4].any() * min(2 * (1 - age / SETTINGS.oldest_days), 1)
+
+    def within(reach):
+        away = abs(position[:, None] - [north, east])
+        return np.outer(*np.maximum(1 - away / reach, 0))
+
+    cover = within(2)[present].sum() / 4
+    usual = np.average(anomaly[present], weights=within(2)[present]) if cover else 0
+    usable = min(8 * within(1.5)[present].sum(), 2 * (1 - age / SETTINGS.oldest_days), 1)
     anomaly = np.where(present, anomaly, usual) * usable
     freshness = usable * np.exp(-abs(age + period / 2) / SETTINGS.fresh_days)
     facts = {
@@ -56,9 +60,26 @@ def plain_field(tables, row, field):
         "freshness": freshness,
         "sharpness": usable * np.exp(-(max(age, 0) + period) / SETTINGS.sharp_days),
         "drift_days": freshness * (age + period / 2),
-        "wider": anomaly.mean(),
+        "wider": np.average(anomaly, weights=within(2.5)),
+        "is_reading": usable * (period == 0),
     }
     return RegularGridInterpolator((north, east), anomaly), normal_at, facts
+
+
+def plain_hint(context, anomaly_at, position):
+    """The sea level anomaly that the SST suggests."""
+    nine = np.array(
+        [[anomaly_at(position + np.array([y, x]))[0] for x in (-1, 0, 1)] for y in (-1, 0, 1)]
+    )
+    patterns = {
+        "own": nine[1, 1],
+        "around": (nine.sum() - nine[1, 1]) / 8,
+        "northward": (nine[2] - nine[0]).mean(),
+        "eastward": (nine[:, 2] - nine[:, 0]).mean(),
+    }
+    from_field = sum(value * context[f"hint_{name}"] for name, value in patterns.items())
+    from_reading, share = nine[1, 1] * context["hint_reading"], context["sst_is_reading"]
+    return (share * from_reading + (1 - share) * from_field) * context["sst_freshness"]
 
 
 def plain_features(tables, row):
@@ -67,7 +88,8 @@ def plain_features(tables, row):
     north, east = np.eye(2)
     mean, shapes, surface = (at(tables, name, *position) for name in ("mean", "shapes", "surface"))
     waves = harmonics(row["day_of_year"])[1:]
-    context, around, column = {name: x[0] for name, x in surface.items()}, {}, dict(shapes)
+    numbers = surface | at(tables, "local", *position) | at(tables, "seabed", *position)
+    context, around, column = {name: x[0] for name, x in numbers.items()}, {}, dict(shapes)
     scale_of = {feature.name: feature.scale for feature in SURROUNDINGS}
 
     for field, unit in (("sst", 1), ("sea_level", 0.1)):
@@ -76,7 +98,12 @@ def plain_features(tables, row):
         context |= {f"{field}_{name}": value for name, value in facts.items()}
         context[f"{field}_standard_anomaly"] = anomaly / np.exp(context[f"{field}_log_spread"])
         context[f"{field}_wider_excess"] = facts["wider"] - anomaly
-        column[f"{field}_response"] = anomaly * facts["freshness"] / unit * shapes[f"per_{field}"]
+        lasting = anomaly * facts["freshness"]
+        if field == "sst":
+            context["hinted_sea_level"] = plain_hint(context, anomaly_at, position)
+        else:
+            lasting += context["hinted_sea_level"] * (1 - facts["freshness"])
+        column[f"{field}_response"] = lasting / unit * shapes[f"per_{field}"]
         for name, value_at in ((f"{field}_anomaly", anomaly_at), (f"{field}_normal", normal_at)):
             context[name] = here = value_at(position)[0]
             nine = np.array(
@@ -103,7 +130,7 @@ def plain_features(tables, row):
         ends = [at(tables, "mean", *position + sign * way)["annual"] for sign in (1, -1)]
         return ends[0] - ends[1]
 
-    season = waves @ [shapes[name] for name in WAVES]
+    season = waves @ [at(tables, "seasons", *position)[name] for name in WAVES]
     water = mean["annual"] + season - SETTINGS.pressure_gradient * depth
     slope = np.gradient(water) / np.gradient(depth)
     column |= {"season": season, "vertical_change": slope * (30 + 0.08 * depth)}
@@ -112,6 +139,7 @@ def plain_features(tables, row):
     variability = np.sqrt(sum(shapes[name] ** 2 for name in EOFS) + least**2)
     column = {name: value / variability for name, value in column.items()}
     column["history_less_pressure"] = water
+    column["mixed_layer"] = np.exp(-((depth / 200) ** 2) - ((water - water[0]) / 2.5) ** 2)
     column["log_variability"] = np.log(variability / typical_spread(depth))
     return {"column": column, "surroundings": around, "context": context}
 

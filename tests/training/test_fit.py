@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from sspkeras.config import Config
-from sspkeras.dataset.splits import read_split
+from sspkeras.dataset.loading import read_split
 from sspkeras.fusion.features import FeatureSet
 from sspkeras.fusion.layer import Fusion
 from sspkeras.history.atlas import built_in_atlas
@@ -23,7 +23,7 @@ from sspkeras.models.paper import parameter_count
 from sspkeras.training.calibration import calibrated_model
 from sspkeras.training.checkpoint import Checkpoint
 from sspkeras.training.fit import best_epoch, fit_core
-from sspkeras.training.folds import fold_tables, starting_history
+from sspkeras.training.folds import fold_tables, prior_history
 from sspkeras.training.hardware import best_precision, choose_hardware
 from sspkeras_edge.errors import InputError
 
@@ -46,8 +46,9 @@ def prepared(architecture="compact"):
     }
     config, atlas = Config(**ocean, **(PAPER if architecture == "paper" else {})), built_in_atlas()
     split = read_split(config, atlas)
-    start = starting_history(atlas, split.training.depth, architecture)
-    tables = fold_tables(start, atlas, split.training, split.fold)
+    split = replace(split, training=replace(split.training, year=2016), fold=split.fold.clip(1, 2))
+    prior = prior_history(atlas, split.training, architecture)
+    tables = fold_tables(prior, atlas, split.training, split.fold)
     whole = Fusion(tables[:1], FeatureSet(architecture))
     return config, whole.with_tables(*(t.cropped(config.area) for t in tables)), split, whole
 
@@ -152,7 +153,7 @@ def test_the_papers_network_has_its_layout_and_a_calibrated_spread(paper):
     assert core.input["sample"].shape == (None, 21, 6, 8)
     assert core.count_params() == parameter_count(21)
     assert parameter_count(1976) == pytest.approx(1e9, rel=0.01)
-    model = calibrated_model(fusion, core, split, pretrained=False)
+    model = calibrated_model(fusion, core, split, built_in_atlas())
     answer = runner(model)(split.validation.inputs())
     z = abs(answer["sound_speed"] - split.validation.sound_speed) / answer["sound_speed_std"]
     assert np.mean(z[np.isfinite(z)] < 1.645) == pytest.approx(0.9, abs=0.04)
@@ -164,7 +165,7 @@ def test_a_model_of_calm_water_is_not_as_sure_of_other_oceans(paper):
     inputs = split.validation.inputs()
     answers = runner(assemble(fusion, core, Decoder(depth, "paper")))(inputs)["sound_speed"]
     calm = replace(split, validation=replace(split.validation, sound_speed=answers + 0.05))
-    run = runner(calibrated_model(fusion, core, calm, pretrained=False))
+    run = runner(calibrated_model(fusion, core, calm, built_in_atlas()))
     here, far = (run(inputs | {"longitude": inputs["longitude"] - west}) for west in (0, 210))
     assert np.median(here["sound_speed_std"][:, 3]) < 0.2
     assert np.median(far["sound_speed_std"][:, 3]) > 1

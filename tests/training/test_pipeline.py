@@ -10,7 +10,7 @@ from sspkeras.dataset.matchups import Matchups
 from sspkeras.models.graph import runner, stages
 from sspkeras.training import variation
 from sspkeras.training.distillation import imagine
-from sspkeras.training.pipeline import Supply, training_batches, validation_batches
+from sspkeras.training.pipeline import WITHOUT_HISTORY, Supply, training_batches, validation_batches
 from sspkeras_edge.geo import Box
 from sspkeras_edge.inference import SurfaceGrid
 
@@ -48,7 +48,7 @@ def matchups(fusion):
 
 def with_trust(tables, trust):
     codes = tables["mean"].codes.copy()
-    codes[..., tables["mean"].matrix_of("trust")[:, 0] > 0] = 16 * trust
+    codes[..., -1] = 16 * trust
     return replace(tables, lookups=tables.lookups | {"mean": replace(tables["mean"], codes=codes)})
 
 
@@ -63,7 +63,7 @@ def test_a_row_reads_its_own_folds_tables(fusion, matchups):
     in_first = target.numpy()[:, :, 3].sum(1) == 1
     assert set(trust[in_first]) == {0, np.float32(0.2)}  # 0 is the table that saw no profile
     assert set(trust[~in_first]) == {0, 0.5}
-    assert np.mean(trust == 0) == pytest.approx(supply.without_history, abs=0.03)
+    assert np.mean(trust == 0) == pytest.approx(WITHOUT_HISTORY, abs=0.03)
 
 
 def test_batches_depend_only_on_the_seed_and_the_epoch(fusion, matchups):
@@ -91,8 +91,9 @@ def test_fields_are_varied_in_the_stated_shares_and_never_from_the_future(matchu
     assert 0.5 * variation.OLD < np.mean(sst.age > 20) * 1.4 < 1.5 * variation.OLD
     typed, monthly = sst.usable & (sst.period == 0), sst.usable & (sst.period > 20)
     assert sst.values[typed, 2, 2].mean() == pytest.approx(23, abs=0.1)
+    typed &= sst.age == 0
     assert sst.values[typed, 2, 2].std() == pytest.approx(variation.READING_NOISE, abs=0.07)
-    as_known = matchups.stencils(matchups.sst).values[monthly, 2, 2]
+    as_known = matchups.stencils("sst").values[monthly, 2, 2]
     assert (np.nanmean(sst.values[monthly], (1, 2)) < as_known + 0.2).all()
     assert (sst.age[monthly] + sst.period[monthly] >= 0).all()
 
@@ -104,8 +105,18 @@ def test_imagined_profiles_scatter_around_what_the_teachers_expect(fusion, match
     assert imagined.time.max() < np.datetime64("2011-01-01")
     plain = imagined[np.isnan(imagined.surface_temperature)]
     answer = runner(model)(plain.inputs())
-    trusted = answer["status"] == 0
-    assert np.median(abs(plain.expected - answer["sound_speed"])[trusted]) < 0.1
+    assert np.median(abs(plain.expected - answer["sound_speed"])) < 0.1
     z = (plain.sound_speed - plain.expected) / answer["sound_speed_std"]
     assert z.mean() == pytest.approx(0, abs=0.1)
     assert z.std() == pytest.approx(0.9, abs=0.3)
+
+
+def test_a_seasons_bias_in_the_spots_cancels_out(fusion, matchups):
+    spots = replace(
+        matchups, spot=np.ones(COUNT, bool), sst=None, surface_temperature=np.full(COUNT, np.nan)
+    )
+    ((_, target),) = training_batches(
+        fusion, [Supply(spots, np.zeros(COUNT, np.int32), COUNT)], range(1), COUNT, seed=0
+    )
+    departure = target.numpy()[:, 0, 1]
+    assert abs(departure.mean()) < 0.1 * abs(departure).mean()

@@ -8,7 +8,7 @@ import pytest
 
 from scored_samples import samples_of
 from sspkeras.config import Config, load_config
-from sspkeras.dataset.splits import read_split
+from sspkeras.dataset.loading import read_split
 from sspkeras.evaluation.cases import METHODS, Cases
 from sspkeras.evaluation.report.page import render
 from sspkeras.history.atlas import LATITUDES, LONGITUDES, built_in_atlas
@@ -63,7 +63,7 @@ def written(trained, tmp_path_factory):
 
 def test_a_grid_gets_every_rival_with_an_interval(written):
     methods = written[0]["methods"]
-    assert set(methods) == set(METHODS) - {"network_without_sea_level"}
+    assert set(methods) == set(METHODS) - {"network_without_sea_level", "start"}
     in_water = {name for name, method in methods.items() if method["needs_in_water_data"]}
     assert in_water == {"sitp_same_month", "mean_same_month"}
     assert methods["sitp_same_month"]["rmse"]["whole"] < methods["sitp"]["rmse"]["whole"]

@@ -120,28 +120,3 @@ def test_sst_of_other_years_is_refused_in_one_line(data, tmp_path):
     assert "late.nc" in line
     assert "does not overlap" in line
     assert not any(tmp_path.iterdir())
-
-
-def test_a_few_casts_and_stations_make_a_model_from_the_global_one(tmp_path):
-    """A small survey: fourteen casts through water 3 m/s faster than the built-in model expects."""
-    random, estimator = np.random.default_rng(0), Estimator()
-    casts, stations = ["time,latitude,longitude,depth,sound_speed"], ["time,latitude,longitude,sst"]
-    for day in range(1, 15):
-        place = 15 + random.uniform(-1, 1), 115 + random.uniform(-1, 1), f"2026-04-{day:02}T09:00"
-        row = f"{place[2]},{place[0]:.3f},{place[1]:.3f}"
-        truth = estimator.estimate(*place, sst=28.5, step=20)
-        faster = truth.sound_speed + 3 * np.sin(np.pi * truth.depth / 2000)
-        casts += [f"{row},{z},{speed:.2f}" for z, speed in zip(truth.depth, faster, strict=True)]
-        stations.append(f"{row},28.5")
-    (tmp_path / "casts.csv").write_text("\n".join(casts))
-    (tmp_path / "stations.csv").write_text("\n".join(stations))
-    settings = {"profiles": "casts.csv", "sst": "stations.csv", "start_from": "global"}
-    (tmp_path / "survey.yaml").write_text(yaml.safe_dump(settings | {"training": {"epochs": 2}}))
-    run = sspkeras.train(tmp_path / "survey.yaml", tmp_path / "run", quiet=True)
-
-    def change(*place, sst):
-        new, old = (e.estimate(*place, "2026-04-20", sst=sst) for e in (Estimator(run), estimator))
-        return new.speed_at(1000) - old.speed_at(1000)
-
-    assert change(15, 115, sst=28.5) == pytest.approx(3, abs=0.8)
-    assert abs(change(-20, 80, sst=26)) < 0.3

@@ -12,7 +12,7 @@ from sspkeras.evaluation.scoring import WHOLE
 from sspkeras.evaluation.verdict import place_name
 from sspkeras_edge.profile import Z_90
 
-_BY_DEPTH = ("atlas", "history", "seof_r", "cnn", NETWORK)
+_BY_DEPTH = ("atlas", "history", "seof_r", "cnn", "start", NETWORK)
 
 
 def summary(metrics: Record) -> Figure:
@@ -36,7 +36,7 @@ def examples(metrics: Record) -> Figure | None:
 
 
 def training(metrics: Record) -> Figure | None:
-    if not metrics["training"]:
+    if not metrics["training"] or not metrics["training"]["fits"]:
         return None
     attention = metrics["training"]["attention"]
     figure, axes = panels(3.8, 3 if attention else 2)

@@ -12,6 +12,7 @@ COLOURS = {
     "network_without_sea_level": "#5b93c4",
     "network_without_sst": "#a3c4e0",
     "cnn": "#8a5fb0",
+    "start": "#8a5fb0",
     "seof_r": "#2a9d8f",
     "history": "#e09f3e",
     "atlas": "#c4452d",

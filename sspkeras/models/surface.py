@@ -1,0 +1,47 @@
+"""Holding the surface to an observed SST, however unusual, and salinity to what is possible."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from sspkeras.fusion.affine import affine
+from sspkeras.fusion.layer import Tensors
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A model stores its own."""
+
+    sst_error: float = 0.3  # degrees Celsius, of a reading or a day's field
+    most_drawn_back: float = 0.3  # degrees by which history may draw such an SST toward normal
+    most_salinity_response: float = 2.5
+    # TEOS-10 at the surface, to 0.1 m/s: the terms 1, T, T^2, T^3, S, S T and S T^2.
+    speed_terms: tuple[float, ...] = (
+        1402.537,
+        5.020092,
+        -0.05608604,
+        0.0002418242,
+        1.328461,
+        -0.0125048,
+        9.291548e-05,
+    )
+
+    def salinity(self, prior: Tensors) -> tf.Tensor:
+        most = self.most_salinity_response
+        return tf.nn.relu(prior["salinity"] + most * tf.tanh(prior["salinity_response"] / most))
+
+    def sound_speed(self, prior: Tensors, salinity: tf.Tensor) -> tf.Tensor:
+        """(batch, 1, 1): what the SST says. It owes nothing to the network, so warmer is faster."""
+        # The share of an anomaly that is likely to be the measurement's own error.
+        ratio = affine(
+            lambda spread: [2 * (np.log(self.sst_error / 1.2) - spread)], prior["sst_log_spread"]
+        )
+        noise = tf.minimum(tf.sigmoid(ratio), 0.4) * prior["sst_anomaly"]
+        sst = prior["sst"] - self.most_drawn_back * tf.tanh(noise / self.most_drawn_back)
+
+        def by_power(salinity: np.ndarray) -> list[np.ndarray]:
+            return [self.speed_terms[:4] + salinity * (*self.speed_terms[4:], 0)]
+
+        terms = tf.split(affine(by_power, salinity[:, :, :1]), 4, 2)
+        return terms[0] + sst * (terms[1] + sst * (terms[2] + sst * terms[3]))
