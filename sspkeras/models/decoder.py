@@ -88,13 +88,16 @@ class Decoder(keras.layers.Layer):
         applied = believed * kept * correction
         # What the guard removes might have been right, so it joins the uncertainty.
         speed, doubt, more = prior["history"] + applied, correction - applied, {}
+        factors = tf.concat([factors * wider, doubt], 1)
         if knows_water:
             more["salinity"] = self.surface.salinity(prior)
             observed = self.surface.sound_speed(prior, more["salinity"])
+            # The mixed layer trades the surface's estimate, and its errors, for the observation's.
             held = prior["sst_sharpness"] * prior["mixed_layer"]
             speed += held * (observed - speed[:, :, :1])
-            doubt = doubt * (1 - held) + self._unknown_water(prior)
-        factors = tf.concat([factors * wider, doubt], 1)
+            own = held * self.surface.spread(prior) + self._unknown_water(prior)
+            factors = tf.concat([factors - held * factors[:, :, :1], own], 1)
+            independent *= 1 - held * floats(np.exp(-self.depth / self.guard.surface_layer))
         squares = tf.square(tf.concat([factors, independent * wider], 1))
         rows = {
             "sound_speed": speed,

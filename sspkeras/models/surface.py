@@ -15,6 +15,8 @@ class Surface:
 
     sst_error: float = 0.3  # degrees Celsius, of a reading or a day's field
     most_drawn_back: float = 0.3  # degrees by which history may draw such an SST toward normal
+    # m/s by which its sound speed errs, and a share of the local variability, for the salinity.
+    speed_error: tuple[float, float] = 0.9, 0.2
     most_salinity_response: float = 2.5
     # TEOS-10 at the surface, to 0.1 m/s: the terms 1, T, T^2, T^3, S, S T and S T^2.
     speed_terms: tuple[float, ...] = (
@@ -30,6 +32,11 @@ class Surface:
     def salinity(self, prior: Tensors) -> tf.Tensor:
         most = self.most_salinity_response
         return tf.nn.relu(prior["salinity"] + most * tf.tanh(prior["salinity_response"] / most))
+
+    def spread(self, prior: Tensors) -> tf.Tensor:
+        """(batch, 1, 1), of `sound_speed`."""
+        least, share = self.speed_error
+        return tf.sqrt(least**2 + tf.square(share * prior["variability"][:, :, :1]))
 
     def sound_speed(self, prior: Tensors, salinity: tf.Tensor) -> tf.Tensor:
         """(batch, 1, 1): what the SST says. It owes nothing to the network, so warmer is faster."""
