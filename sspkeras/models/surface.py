@@ -14,7 +14,7 @@ class Surface:
     """A model stores its own."""
 
     sst_error: float = 0.3  # degrees Celsius, of a reading or a day's field
-    most_drawn_back: float = 0.3  # degrees by which history may draw such an SST toward normal
+    beyond_noise: float = 2.0  # degrees: an anomaly well past this is real, and is followed whole
     # m/s by which its sound speed errs, and a share of the local variability, for the salinity.
     speed_error: tuple[float, float] = 0.9, 0.2
     most_salinity_response: float = 2.5
@@ -45,7 +45,7 @@ class Surface:
             lambda spread: [2 * (np.log(self.sst_error / 1.2) - spread)], prior["sst_log_spread"]
         )
         noise = tf.minimum(tf.sigmoid(ratio), 0.4) * prior["sst_anomaly"]
-        sst = prior["sst"] - self.most_drawn_back * tf.tanh(noise / self.most_drawn_back)
+        sst = prior["sst"] - noise * tf.exp(tf.square(prior["sst_anomaly"]) / -self.beyond_noise**2)
 
         def by_power(salinity: np.ndarray) -> list[np.ndarray]:
             return [self.speed_terms[:4] + salinity * (*self.speed_terms[4:], 0)]

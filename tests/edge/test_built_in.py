@@ -18,8 +18,8 @@ def estimator():
 )
 def test_the_surface_follows_an_unusual_sst(estimator, place, time, sst, measured):
     profile = estimator.estimate(*place, time, sst=sst)
-    assert profile.speed_at(0) == pytest.approx(measured, abs=2.5)
-    assert profile.temperature[0] == pytest.approx(sst, abs=0.35)
+    assert profile.speed_at(0) == pytest.approx(measured, abs=3)
+    assert profile.temperature[0] == pytest.approx(sst, abs=0.15)
 
 
 def test_warmer_is_never_slower_at_the_surface(estimator):
@@ -67,7 +67,7 @@ def test_every_sea_gets_a_possible_profile_and_spread(estimator):
     at_sea = found.status != Status.UNAVAILABLE
     speed, spread = found.sound_speed[at_sea], found.sound_speed_std[at_sea]
     assert at_sea[-1]
-    assert 1395 < speed.min() < speed.max() < 1575
+    assert 1395 < speed.min() < speed.max() < 1585
     assert 0.02 < spread.min() < spread.max() < 45
 
 
