@@ -171,7 +171,7 @@ class Config(_Section):
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults too, with paths that hold from any folder."""
         paths = {key: [str(path.absolute()) for path in self.paths(key)] for key in _FILE_KEYS}
-        settings = self.model_dump(mode="json") | paths
+        settings: dict[str, Any] = self.model_dump(mode="json") | paths
         if layer := settings["upper_temperature"]:
             layer["files"] = [str(path.absolute()) for path in self.paths("upper_temperature")]
         return settings

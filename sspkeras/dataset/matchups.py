@@ -65,8 +65,8 @@ class Matchups:
 
     def with_spots(self, spots: "Matchups") -> "Matchups":
         theirs = spots._by_row()
-        both = {name: np.concatenate([x, theirs[name]]) for name, x in self._by_row().items()}
-        return replace(self, **both | {"spot": np.arange(len(self) + len(spots)) >= len(self)})
+        both: dict[str, Any] = {name: np.concatenate([x, theirs[name]]) for name, x in self._by_row().items()}
+        return replace(self, **both, spot=np.arange(len(self) + len(spots)) >= len(self))
 
     @property
     def spots(self) -> np.ndarray:

@@ -94,7 +94,8 @@ class Graph:
         """The flatbuffer. Only inputs and outputs are named; equal constants are stored once."""
         model, graph = schema.ModelT(), schema.SubGraphT()
         model.version, model.subgraphs, model.buffers = 3, [graph], [schema.BufferT()]
-        graph.tensors, graph.operators = [], []
+        tensors: list[schema.TensorT] = []
+        graph.tensors, graph.operators = tensors, []
         names = {tensor: name for name, tensor in (self.inputs | self.outputs).items()}
         places: dict[object, int] = {None: -1}
 
@@ -103,8 +104,8 @@ class Graph:
             if tensor and tensor.data is not None and not tensor.quantization:
                 key = tensor.shape, tensor.dtype, tensor.data.tobytes()
             if tensor and key not in places:
-                places[key] = len(graph.tensors)
-                graph.tensors.append(_write_tensor(tensor, names.get(tensor), model, one_row))
+                places[key] = len(tensors)
+                tensors.append(_write_tensor(tensor, names.get(tensor), model, one_row))
             return places[key]
 
         signature = schema.SignatureDefT(signatureKey="serving_default")
@@ -136,6 +137,8 @@ def _in_order(names: Iterable[str]) -> list[str]:
 
 
 class _AlignedBuffer(schema.BufferT):
+    data: Any
+
     def Pack(self, builder: flatbuffers.Builder) -> int:
         builder.Prep(_ALIGNMENT, len(self.data))
         return super().Pack(builder)

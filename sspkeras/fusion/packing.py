@@ -115,7 +115,7 @@ class _Codec:
 
     def table(self, name: str, profiles: np.ndarray) -> LookupTable:
         codes = to_bytes((profiles[..., : self.used] - self.offset) @ self.to_codes, self.wide)
-        sizes = dict.fromkeys((channel.name for channel in CHANNELS[name]), self.matrix.shape[1])
+        sizes = {channel.name: self.matrix.shape[1] for channel in CHANNELS[name]}
         by_water = not name.endswith("shapes")
         codes, offset = codes.reshape(*codes.shape[:2], -1), self.offset @ self.to_levels
         return LookupTable(codes, self.matrix, offset, sizes, by_water)

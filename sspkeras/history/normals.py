@@ -80,7 +80,7 @@ def pooled_regression(xs: list[np.ndarray], y: np.ndarray) -> tuple[np.ndarray, 
     def pooled(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return gaussian_filter(np.einsum("tyx,tyx->yx", a, b, dtype=float), POOLING, mode="nearest")
 
-    gram = np.moveaxis([[pooled(a, b) for a in xs] for b in xs], (0, 1), (2, 3))
+    gram = np.array([[pooled(a, b) for a in xs] for b in xs]).transpose(2, 3, 0, 1)
     moments, count = np.dstack([pooled(x, y) for x in xs]), pooled(known, known)
     ridge = np.eye(len(xs)) * (gram * PRIOR_PERIODS / (count[..., None, None] + 1e-9) + 1e-9)
     slopes = np.linalg.solve(gram + ridge, moments[..., None])[..., 0]

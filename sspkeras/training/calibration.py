@@ -29,6 +29,7 @@ def calibrated_model(fusion: Fusion, core: keras.Model, split: Split, atlas: Atl
     tables, depth, count = fusion.tables, fusion.tables.depth, len(split.validation)
     counts = np.isfinite(split.training.sound_speed).sum(0)
     labelled = int(np.flatnonzero(counts >= 0.02 * counts.max())[-1] + 1)
+    assert tables.year
     trials = Trials.of(split.validation.brought_to(tables.year, atlas))
     matchups, measured = trials.matchups, trials.matchups.sound_speed
 
