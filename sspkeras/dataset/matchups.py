@@ -65,7 +65,9 @@ class Matchups:
 
     def with_spots(self, spots: "Matchups") -> "Matchups":
         theirs = spots._by_row()
-        both: dict[str, Any] = {name: np.concatenate([x, theirs[name]]) for name, x in self._by_row().items()}
+        both: dict[str, Any] = {
+            name: np.concatenate([x, theirs[name]]) for name, x in self._by_row().items()
+        }
         return replace(self, **both, spot=np.arange(len(self) + len(spots)) >= len(self))
 
     @property

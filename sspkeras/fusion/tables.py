@@ -180,7 +180,9 @@ class Tables:
 
         lookups = {name: replace(t, codes=cut(name, t.codes)) for name, t in self.lookups.items()}
         corner = np.array([south - 90, west - 180])
-        return replace(self, box=box, corner=corner, coast=cut("coast", self.coast), lookups=lookups)
+        return replace(
+            self, box=box, corner=corner, coast=cut("coast", self.coast), lookups=lookups
+        )
 
     def get_config(self) -> dict:
         """As JSON holds it."""

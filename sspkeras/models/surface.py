@@ -45,7 +45,9 @@ class Surface:
             lambda spread: [2 * (np.log(self.sst_error / 1.2) - spread)], prior["sst_log_spread"]
         )
         noise = tf.minimum(tf.sigmoid(ratio), 0.4) * prior["sst_anomaly"]
-        sst = prior["sst"] - noise * tf.exp(tf.square(prior["sst_anomaly"]) / -self.beyond_noise**2)
+        sst = prior["sst"] - noise * tf.exp(
+            tf.square(prior["sst_anomaly"]) / -(self.beyond_noise**2)
+        )
 
         def by_power(salinity: np.ndarray) -> list[np.ndarray]:
             return [self.speed_terms[:4] + salinity * (*self.speed_terms[4:], 0)]
