@@ -88,7 +88,7 @@ def _across_depths(
     gaps = (np.diff(seen) > 1).nonzero()[0]
     is_knot = np.zeros(len(NODES), bool)
     is_knot[nearest_node(levels[:: -(-len(levels) // _MOST_KNOTS)])] = True
-    is_knot[seen[[0, -1, readings.gain.argmax(), *gaps, *(gaps + 1)]]] = True
+    is_knot[seen[np.concatenate([[0, -1, readings.gain.argmax()], gaps, gaps + 1])]] = True
     knots = is_knot.nonzero()[0]
     at, values, explained, gain = (column[is_knot[seen]] for column in readings)
     observed = knots.searchsorted(at)
