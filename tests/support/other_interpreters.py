@@ -80,7 +80,8 @@ def cpp_loader(path, inputs):
 
     def tensor(x):
         shape = (c.c_int64 * x.ndim)(*x.shape)
-        made = call("AllocateTensor", 1, shape, x.ndim, c.c_size_t(x.nbytes))  # 1 is float32
+        kind = {"float32": 1, "float64": 2}[x.dtype.name]
+        made = call("AllocateTensor", kind, shape, x.ndim, c.c_size_t(x.nbytes))
         c.memmove(call("TensorData", made), x.tobytes(), x.nbytes)
         return made
 
