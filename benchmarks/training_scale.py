@@ -22,19 +22,20 @@ BOXES = {"the paper's box": [5.5, 45.5, 150.5, 170.5], "ten times": [-40.5, 40.5
 
 def pipeline_and_step() -> None:
     import_tensorflow()
-    from sspkeras.dataset.splits import read_split
+    from sspkeras.dataset.loading import read_split
     from sspkeras.fusion.features import FeatureSet
     from sspkeras.fusion.layer import Fusion
     from sspkeras.history.atlas import built_in_atlas
     from sspkeras.models.graph import build_core
     from sspkeras.models.loss import build_loss
-    from sspkeras.training.folds import fold_tables, starting_history
+    from sspkeras.training.folds import fold_tables, prior_history
     from sspkeras.training.pipeline import Supply, training_batches
 
     atlas, steps = built_in_atlas(), 2000
     split = read_split(load_config("demo"), atlas)
-    start = starting_history(atlas, split.training.depth, "compact")
-    fusion = Fusion(fold_tables(start, atlas, split.training, split.fold), FeatureSet())
+    split = split.brought_to(2020, atlas)
+    prior = prior_history(atlas, split.training, "compact")
+    fusion = Fusion([*fold_tables(prior, atlas, split.training, split.fold)], FeatureSet())
     supply = Supply(split.training, split.fold, steps * 128)
     batches = training_batches(fusion, [supply], range(1), 128, 0)
     core = build_core(fusion, True)

@@ -15,6 +15,7 @@ from sspkeras.dataset.simulation import write_simulated_ocean
 from sspkeras.dataset.splits import Split, groups_of, split_of, squares_of
 from sspkeras.history.atlas import Atlas
 from sspkeras.sources import open_surface, read_profiles
+from sspkeras.workspace import Workspace
 from sspkeras_edge import seawater
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference import REACH, SurfaceGrid
@@ -24,13 +25,16 @@ from sspkeras_edge.times import DAY
 FEWEST_PROFILES = 6
 
 
-def read_split(config: Config, atlas: Atlas) -> Split:
-    if not config.simulate:
-        return _read(config, atlas, config.paths("profiles"), config.paths("sst"))
-    assert config.period
-    with TemporaryDirectory() as folder:
-        profiles, sst = write_simulated_ocean(Path(folder), atlas, config.area, config.period)
-        return _read(config, atlas, profiles, [sst])
+def read_split(config: Config, atlas: Atlas, workspace: Workspace | None = None) -> Split:
+    """Its profiles and fields stay on disk, in the workspace or else in temporary files."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        profiles, sst = config.paths("profiles"), config.paths("sst")
+        workspace = workspace or Workspace(Path(name))
+        if config.simulate:
+            assert config.period
+            profiles, one = write_simulated_ocean(Path(name), atlas, config.area, config.period)
+            sst, workspace = [one], replace(workspace, scheduler=None)  # no worker sees these
+        return _read(config, atlas, profiles, sst, workspace).mapped(workspace, "measured")
 
 
 def read_upper_temperature(config: Config) -> tuple[SurfaceGrid, float] | None:
@@ -82,7 +86,13 @@ def _sound_speed(profiles: xr.Dataset, atlas: Atlas) -> np.ndarray:
     return speed
 
 
-def _read(config: Config, atlas: Atlas, profile_files: list[Path], sst_files: list[Path]) -> Split:
+def _read(
+    config: Config,
+    atlas: Atlas,
+    profile_files: list[Path],
+    sst_files: list[Path],
+    workspace: Workspace,
+) -> Split:
     files: dict[Literal["sst", "sea_level"], list[Path]]
     files = {"sst": sst_files, "sea_level": config.paths("sea_level")}
     archives = {
@@ -91,23 +101,26 @@ def _read(config: Config, atlas: Atlas, profile_files: list[Path], sst_files: li
         if paths
     }
     rejected: Counter[str] = Counter()
-    matchups = _profiles(config, atlas, profile_files, rejected)
+    matchups = _profiles(config, atlas, profile_files, rejected, workspace)
     if len(matchups) < FEWEST_PROFILES:
         raise InputError(
             f"{profile_files[0]}: {len(matchups)} usable profiles in seas that the atlas has; "
             f"training needs {FEWEST_PROFILES}"
         )
     if config.spots:
-        spots = _profiles(config, atlas, config.paths("spots"), rejected)
+        apart = replace(workspace, folder=workspace.folder / "spots")
+        spots = _profiles(config, atlas, config.paths("spots"), rejected, apart)
         squares = matchups.group.max() + 1 + squares_of(spots.latitude, spots.longitude)
         matchups = matchups.with_spots(replace(spots, group=squares))
 
     # Earlier fields are read too, since they make the normals; later ones never are.
     box, last = config.area.widened(REACH + 1), matchups.time.max()
-    grids = {field: archive.grid(box, None, last) for field, archive in archives.items()}
+    grids = {
+        field: archive.mapped_grid(box, last, workspace) for field, archive in archives.items()
+    }
     matchups = replace(matchups, sst=grids["sst"], sea_level=grids.get("sea_level"))
     for field, archive in archives.items():
-        if not matchups.has_field(field).any():
+        if not matchups.any_has_field(field):
             raise InputError(
                 f"{files[field][0]}: the {'SST' if field == 'sst' else 'sea level'} "
                 f"({_dates(archive.start[0], archive.end[-1] - DAY)}) does not overlap the "
@@ -123,7 +136,9 @@ def _read(config: Config, atlas: Atlas, profile_files: list[Path], sst_files: li
     return split
 
 
-def _profiles(config: Config, atlas: Atlas, files: list[Path], rejected: Counter[str]) -> Matchups:
+def _profiles(
+    config: Config, atlas: Atlas, files: list[Path], rejected: Counter[str], workspace: Workspace
+) -> Matchups:
     """Those at sea. The rest are counted in `rejected`."""
     profiles = read_profiles(
         files,
@@ -136,11 +151,14 @@ def _profiles(config: Config, atlas: Atlas, files: list[Path], rejected: Counter
         position=config.cast_position,
         time=config.time_of_casts,
         water=True,
+        workspace=workspace,
     )
     at_sea = atlas.at_sea(profiles.latitude.values, profiles.longitude.values)
     rejected.update(profiles.attrs["rejected"])
     rejected["inland, or in a sea that the atlas lacks"] += int((~at_sea).sum())
-    return to_matchups(profiles, atlas)[at_sea]
+    matchups = to_matchups(profiles, atlas)
+    del profiles  # and with it the temperatures, before the rest is copied
+    return matchups[at_sea]
 
 
 def _dates(first: np.datetime64, last: np.datetime64) -> str:

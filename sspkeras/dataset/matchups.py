@@ -11,8 +11,16 @@ from sspkeras.history.hints import PATTERNS
 from sspkeras.history.history import History, interpolate
 from sspkeras.history.prior import mean_temperature
 from sspkeras.history.seasons import harmonics
-from sspkeras.history.warming import brought_to, speed_per_degree, warming, yearly_change
-from sspkeras_edge.inference import OFFSETS, Arrays, Stencils, SurfaceGrid, model_inputs
+from sspkeras.history.warming import speed_per_degree, warming, yearly_change
+from sspkeras.workspace import Workspace
+from sspkeras_edge.inference import (
+    OFFSETS,
+    Arrays,
+    SeaLevelRise,
+    Stencils,
+    SurfaceGrid,
+    model_inputs,
+)
 from sspkeras_edge.times import day_of_year, year_of
 
 MATCHED_DAYS = 15  # a field older than this at a profile doesn't count as that of its time
@@ -56,6 +64,7 @@ class Matchups:
     spot: np.ndarray | None = None
     expected: np.ndarray | None = None  # of imagined profiles: the mean they were drawn around
     year: float | None = None  # to which profiles and fields have been brought
+    rise: SeaLevelRise | None = None  # what is taken off sea level alone
 
     def __len__(self) -> int:
         return len(self.time)
@@ -89,9 +98,17 @@ class Matchups:
 
     def less_rise(self, year: float) -> "Matchups":
         """With the sea's rise since that year taken off, as an estimate takes it off."""
-        return replace(
-            self, sea_level=self.sea_level and brought_to(year, "sea_level", self.sea_level)
-        )
+        return replace(self, rise=SeaLevelRise(year))
+
+    def without_spots(self) -> "Matchups":
+        return self[~self.spots] if self.spots.any() else self
+
+    def mapped(self, workspace: Workspace, name: str) -> "Matchups":
+        """With whatever has a value for each level moved to disk."""
+        arrays = self._by_row().items()
+        large = {k: x for k, x in arrays if x.ndim == 2 and x.size and x.flags.writeable}
+        on_disk: dict[str, Any] = {k: workspace.mapped(f"{name}-{k}", x) for k, x in large.items()}
+        return replace(self, **on_disk)
 
     def fingerprints(self) -> np.ndarray:
         """The day and the half-degree cell, by which a profile is known in any provider's copy."""
@@ -108,6 +125,8 @@ class Matchups:
         if self.year:
             years = (self.year - year_of(self.time))[:, None, None]
             stencils.values[:] += years * yearly_change(field, stencils.values)
+        if self.rise and field == "sea_level":
+            return self.rise.removed_from(stencils, self.time)
         return stencils
 
     def inputs(self, sst: Stencils | None = None, sea_level: Stencils | None = None) -> Arrays:
@@ -117,6 +136,9 @@ class Matchups:
 
     def has_field(self, field: str) -> np.ndarray:
         return np.concatenate([is_matched(part.stencils(field)) for part in self._parts()])
+
+    def any_has_field(self, field: str) -> bool:
+        return any(is_matched(part.stencils(field)).any() for part in self._parts()[::-1])
 
     def observations(self, prior: History) -> Observations:
         """What a history is fitted to."""
@@ -140,7 +162,7 @@ class Matchups:
         return (_alike(2 * (row * 36 + column) + self.spots) + 100.0) ** -RARITY
 
     def _by_row(self) -> dict[str, Any]:
-        shared = ("depth", "sst", "sea_level", "year")
+        shared = ("depth", "sst", "sea_level", "year", "rise")
         return {k: v for k, v in vars(self).items() if k not in shared and v is not None}
 
     def _parts(self) -> list["Matchups"]:

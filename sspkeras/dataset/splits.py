@@ -8,6 +8,7 @@ import pandas as pd
 from sspkeras.config import Training
 from sspkeras.dataset.matchups import Matchups
 from sspkeras.history.atlas import Atlas, cell_of
+from sspkeras.workspace import Workspace
 from sspkeras_edge.times import DAY
 
 FOLDS = 6
@@ -30,10 +31,15 @@ class Split:
         training, validation = (x.brought_to(year, atlas) for x in (self.training, self.validation))
         return replace(self, training=training, validation=validation)
 
+    def mapped(self, workspace: Workspace, name: str) -> "Split":
+        training = self.training.mapped(workspace, f"{name}-training")
+        validation = self.validation.mapped(workspace, f"{name}-validation")
+        return replace(self, training=training, validation=validation)
+
 
 def split_of(matchups: Matchups, settings: Training, rejected: dict[str, int]) -> Split:
     held, rule = np.zeros(len(matchups), bool), ""
-    held[~matchups.spots], rule = _held_out(matchups[~matchups.spots], settings)
+    held[~matchups.spots], rule = _held_out(matchups.without_spots(), settings)
     if matchups.spots.any():
         held[matchups.spots], squares = _some(matchups.group[matchups.spots], SPOT_SHARE)
         rule += f", and the spots in {squares} squares"

@@ -184,7 +184,7 @@ class Tables:
             self, box=box, corner=corner, coast=cut("coast", self.coast), lookups=lookups
         )
 
-    def get_config(self) -> dict:
+    def get_config(self, *, compressed: bool = True) -> dict:
         """As JSON holds it."""
         arrays = {"depth": self.depth, "corner": self.corner, "coast": self.coast}
         layouts = {}
@@ -192,7 +192,7 @@ class Tables:
             arrays |= {f"{name}_{part}": getattr(table, part) for part in _ARRAYS}
             layouts[name] = {"channels": table.channels, "by_water": table.by_water}
         file = io.BytesIO()
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+        (np.savez_compressed if compressed else np.savez)(file, allow_pickle=False, **arrays)
         text = base64.b64encode(file.getvalue()).decode()
         return {"box": astuple(self.box), "year": self.year, "lookups": layouts, "arrays": text}
 

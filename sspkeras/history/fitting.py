@@ -35,6 +35,7 @@ TERMS = (
     *(Term(wave, LOCAL, 25) for wave in WAVES[:2]),
 )
 HALF_TRUST_PROFILES = 3.0
+_ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class HistoryFit:
         if salinity:
             departures = self._departures(history.salinity, self.observed.salinity)
             history = replace(history, salinity=self._fit(history.salinity, *departures, weight)[0])
+            del departures
         speed, anomaly = self._fit(history.speed, *self.speed, weight)
         nearby = local.on_globe(local.kernels[NEAR] @ (local.shares.T @ weight))
         trust = nearby / (nearby + HALF_TRUST_PROFILES)
@@ -85,9 +87,16 @@ class HistoryFit:
 
     def _departures(self, prior: Climate, measured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From the prior's seasonal mean; and how much of that its responses explain."""
-        found = resample(measured, self.observed.depth, self.prior.depth)
-        explained = (self.anomalies[:, None] @ interpolate(prior.responses, *self.place))[:, 0]
-        return found - prior.at(self.atlas, *self.place, self.observed.day), explained
+        departure, explained = np.empty((2, len(measured), len(self.prior.depth)), np.float32)
+        for first in range(0, len(measured), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            latitude, longitude = (degrees[rows] for degrees in self.place)
+            found = resample(measured[rows], self.observed.depth, self.prior.depth)
+            usual = prior.at(self.atlas, latitude, longitude, self.observed.day[rows])
+            responses = interpolate(prior.responses, latitude, longitude)
+            departure[rows] = found - usual
+            explained[rows] = (self.anomalies[rows, None] @ responses)[:, 0]
+        return departure, explained
 
     def _fit(
         self, prior: Climate, departure: np.ndarray, explained: np.ndarray, weight: np.ndarray

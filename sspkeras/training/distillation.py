@@ -24,12 +24,12 @@ _ROWS_AT_ONCE = 2000
 
 
 def teacher_count(config: Config, training: Matchups) -> int:
-    """By default none where they add nothing: on a full grid."""
+    """By default none on a full grid, or with more profiles than they would imagine."""
     if config.network.architecture == "paper":
         return 0
     if config.training.teachers is not None:
         return config.training.teachers
-    return 0 if training.gridded.mean() > 0.5 else TEACHERS
+    return 0 if training.gridded.mean() > 0.5 or len(training) > MOST_IMAGINED else TEACHERS
 
 
 def imagine(

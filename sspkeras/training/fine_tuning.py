@@ -25,10 +25,11 @@ from sspkeras.history.history import RESPONSES, coarsened
 from sspkeras.history.normals import Normal
 from sspkeras.history.regression import LocalRegression, Term
 from sspkeras.history.seasons import WAVES
+from sspkeras.history.warming import brought_to
 from sspkeras.models.graph import assemble, runner, stages
 from sspkeras.training.calibration import slope
 from sspkeras.training.checks import Checks, Trials, atlas_speed
-from sspkeras.training.folds import record_until
+from sspkeras.training.folds import records_until
 from sspkeras_edge.inference import Arrays, SurfaceGrid, run_in_parts
 from sspkeras_edge.times import day_of_year
 
@@ -82,7 +83,8 @@ def fine_tune(start: keras.Model, year: float, split: Split, atlas: Atlas) -> Tu
     answer = runner(start)(trials.inputs)
     before = trials.error(answer["sound_speed"])
     checks = Checks(trials, answer, atlas, tables, fusion.features) if "local" in tables else None
-    tables = _with_sea_level(tables, record_until(training.sea_level, training.time.max()))
+    (record,) = records_until(training.time.max(), training.sea_level)
+    tables = _with_sea_level(tables, record and brought_to(year, "sea_level", record))
     if checks:  # where the network proves itself, the guard lets go of it
         proven = checks.checked(before, trials.error(atlas_speed(trials.matchups, atlas)))
         raised = {name: x - tables["local"].channel(name)[..., None] for name, x in proven.items()}

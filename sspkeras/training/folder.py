@@ -1,6 +1,8 @@
 """A run's folder, which appears whole or not at all."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sspkeras_edge.errors import InputError
@@ -8,10 +10,11 @@ from sspkeras_edge.errors import InputError
 _MADE_BY_TRAINING = (
     "config.yaml", "metrics.json", "model.keras", "model.tflite", "report.html", "saved_model",
 )  # fmt: skip
+_WORTH_KEEPING = 100_000_000  # bytes of work; less is soon done again
 
 
 class RunFolder:
-    """Work goes on in `NAME.partial` beside the run, where a later attempt finds its checkpoint."""
+    """Work goes on in `NAME.partial` beside the run, where a later attempt takes it up."""
 
     def __init__(self, path: str | Path, overwrite: bool) -> None:
         self.path = Path(path).resolve()
@@ -28,6 +31,17 @@ class RunFolder:
         if not self.overwrite:
             raise InputError(f"{self.given} holds a finished run; add --overwrite to replace it")
 
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A first attempt that is refused early on leaves nothing behind."""
+        first = not self.work.exists()
+        try:
+            yield
+        except InputError:
+            if first and sum(path.stat().st_size for path in self.work.rglob("*")) < _WORTH_KEEPING:
+                shutil.rmtree(self.work, ignore_errors=True)
+            raise
+
     def start(self) -> None:
         shutil.rmtree(self.result, ignore_errors=True)
         self.result.mkdir(parents=True)
@@ -43,4 +57,5 @@ class RunFolder:
                 if entry.name not in _MADE_BY_TRAINING:  # the user's own files stay
                     entry.rename(self.path / entry.name)
             shutil.rmtree(replaced)
-        shutil.rmtree(self.work)
+        # Windows and NFS keep a file while it is mapped, which is no reason to fail a whole run.
+        shutil.rmtree(self.work, ignore_errors=True)

@@ -31,7 +31,7 @@ def write_run_report(trained: Trained, folder: Path) -> None:
     else:
         scored = _in_keras(trained.network.model, trained.year)
         description = trained.description() | {"precision": "float32"}
-    cases, past = (Cases.of(part[~part.spots]) for part in (split.validation, split.training))
+    cases, past = (Cases.of(part.without_spots()) for part in (split.validation, split.training))
     answer = scored.answer(cases)
     estimates = scored.estimates(cases, answer)
     estimates |= rival_estimates(cases, past, atlas, depth)

@@ -1,7 +1,8 @@
 """`sspkeras train`, from the config to the run folder."""
 
-import hashlib
+import gc
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,44 +27,60 @@ from sspkeras.training.distillation import imagine, teacher_count
 from sspkeras.training.fine_tuning import fine_tune, unseen
 from sspkeras.training.fit import Epoch, fit_core
 from sspkeras.training.folder import RunFolder
-from sspkeras.training.folds import fold_tables, prior_history
+from sspkeras.training.folds import kept_tables, prior_history
 from sspkeras.training.hardware import choose_hardware, gpu_memory
 from sspkeras.training.model_files import write_model_files
 from sspkeras.training.report import write_run_report
 from sspkeras.training.trained import Fitted, Start, Trained
+from sspkeras.workspace import Workspace, fingerprint
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inference import REACH, Model
+from sspkeras_edge.inference import REACH, Model, SurfaceGrid
 from sspkeras_edge.times import year_of
 
 
 def run_training(
-    config: Config, folder: RunFolder, console: Console, devices: Sequence[str] | None = None
+    config: Config, folder: RunFolder, workspace: Workspace, devices: Sequence[str] | None = None
 ) -> None:
-    trained = fit_run(config, folder, console, devices)
-    console.print("Exporting and checking the model")
-    write_model_files(trained.network.model, trained.description(), trained.seen(), folder.result)
-    console.print("Writing the report")
-    write_run_report(trained, folder.result)
-    settings = yaml.safe_dump(config.resolved(), sort_keys=False)
-    (folder.result / "config.yaml").write_text(settings, encoding="utf-8")
+    _write_result(config, folder, workspace, devices)
+    gc.collect()  # which closes the mapped files
     folder.finish()
 
 
-def fit_run(
-    config: Config, folder: RunFolder, console: Console, devices: Sequence[str] | None = None
-) -> Trained:
+def _write_result(
+    config: Config, folder: RunFolder, workspace: Workspace, devices: Sequence[str] | None
+) -> None:
     check_memory(config, host_memory(), gpu_memory())
-    start = _starting_model(config)
+    console, start = workspace.console, _starting_model(config)
     atlas = atlas_from(read_atlas(config.paths("atlas"))) if config.atlas else built_in_atlas()
-    split = read_split(config, atlas)
+    split, layer = read_split(config, atlas, workspace), read_upper_temperature(config)
     console.print(
         f"{len(split.training):,} {'simulated ' * config.simulate}profiles to train on, "
         f"{len(split.validation):,} to validate on ({split.held_out}), "
         f"{sum(split.rejected.values()):,} rejected"
     )
-    if not start:
-        return _from_scratch(config, atlas, split, folder, console, devices)
-    folder.start()
+    key = _fingerprint(config, split, atlas, layer and layer[0].values, start and start.description)
+    if start:
+        trained = _fine_tuned(config, atlas, split, start, console)
+    else:
+        trained = _from_scratch(config, atlas, split, layer, workspace, key, devices)
+
+    exported = folder.result / f".exported-{key}"
+    console.print("Exporting and checking the model" + ": done already" * exported.exists())
+    if not exported.exists():
+        folder.start()
+        model, description = trained.network.model, trained.description()
+        write_model_files(model, description, trained.seen(), folder.result)
+        exported.touch()
+    console.print("Writing the report")
+    write_run_report(trained, folder.result)
+    settings = yaml.safe_dump(config.resolved(), sort_keys=False)
+    (folder.result / "config.yaml").write_text(settings, encoding="utf-8")
+    exported.unlink()
+
+
+def _fine_tuned(
+    config: Config, atlas: Atlas, split: Split, start: Start, console: Console
+) -> Trained:
     split, known = unseen(split, start.seen)
     if known:
         console.print(f"The starting model has seen {known:,} of them, or their floats")
@@ -77,31 +94,30 @@ def _from_scratch(
     config: Config,
     atlas: Atlas,
     as_measured: Split,
-    folder: RunFolder,
-    console: Console,
+    layer: tuple[SurfaceGrid, float] | None,
+    workspace: Workspace,
+    key: str,
     devices: Sequence[str] | None,
 ) -> Trained:
-    hardware = choose_hardware(config.training.precision, devices)
+    """`key` stands for the config and the data, in all that is kept for a later attempt."""
+    console, hardware = workspace.console, choose_hardware(config.training.precision, devices)
+    year, seed = float(year_of(as_measured.training.time.max())), config.training.seed
+    split = as_measured.brought_to(year, atlas).mapped(workspace, "warmed")
+    architecture, near = config.network.architecture, config.area.widened(REACH)
+
+    prior = partial(prior_history, atlas, split.training, architecture, layer)
+    tables = kept_tables(prior, atlas, split, workspace, key)
+    fusion = Fusion(tables[:1], FeatureSet(architecture))
+    # TensorFlow copies a graph's constants many times, so training gets only what it reads.
+    folded = fusion.with_tables(*(fold.cropped(near) for fold in tables))
+    del tables
+
     console.print(f"Training on {hardware.name} in {hardware.precision}")
-    split = as_measured.brought_to(float(year_of(as_measured.training.time.max())), atlas)
-    architecture = config.network.architecture
-
     with Progress(console=console) as progress:
-        task = progress.add_task("History", total=int(split.fold.max()) + 1)
-        prior = prior_history(atlas, split.training, architecture, read_upper_temperature(config))
-        tables = fold_tables(
-            prior, atlas, split.training, split.fold, lambda: progress.advance(task)
-        )
-        fusion, near = Fusion(tables[:1], FeatureSet(architecture)), config.area.widened(REACH)
-        # TensorFlow copies a graph's constants many times, so training gets only what it reads.
-        folded = fusion.with_tables(*(fold.cropped(near) for fold in tables))
-        folder.start()
-
-        fingerprint, seed = _fingerprint(config, split), config.training.seed
 
         def stage(name: str, **options: Any) -> tuple[keras.Model, list[Epoch]]:
             task = progress.add_task(name, total=config.training.epochs)
-            checkpoint = Checkpoint(folder.work / f"{name.lower()}.npz", fingerprint)
+            checkpoint = Checkpoint(workspace.folder / f"{name.lower()}.npz", key)
 
             def show(epoch: Epoch) -> None:
                 text = f"{name}: validation RMSE {epoch['validation_rmse']:.3f} m/s"
@@ -151,9 +167,17 @@ def _starting_model(config: Config) -> Start | None:
     return Start(model, described.description, described.sea_level_rise.year, seen)
 
 
-def _fingerprint(config: Config, split: Split) -> str:
-    digest = hashlib.sha256(config.model_dump_json().encode())
-    for matchups in (split.training, split.validation):
-        for array in (matchups.sound_speed, *matchups.inputs().values()):
-            digest.update(array.tobytes())
-    return digest.hexdigest()
+def _fingerprint(config: Config, split: Split, atlas: Atlas, *more: Any) -> str:
+    """By the data's values and not their files, so that a job can move to another computer."""
+    measured = ("latitude", "longitude", "time", "sound_speed", "salinity", "surface_temperature")
+    parts, grids = (
+        (split.training, split.validation),
+        (split.training.sst, split.training.sea_level),
+    )
+    return fingerprint(
+        config.model_dump_json(),
+        *(getattr(part, name) for part in parts for name in (*measured, "group")),
+        *(x for grid in grids if grid for x in (grid.values, grid.start, grid.end)),
+        atlas.speed if config.atlas else None,
+        *more,
+    )

@@ -19,6 +19,8 @@ from sspkeras.training.fine_tuning import Tuned
 from sspkeras.training.fit import Epoch
 from sspkeras_edge.inference import SEA_LEVEL_RISE
 
+_ROWS_AT_ONCE = 20_000  # the covariance factors, which are not kept, are large
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -100,13 +102,14 @@ class Trained:
                 "started_from": self.config.start_from,
             },
             "validation": {"held_out": self.split.held_out}
-            | self._errors(self.split.validation[~self.split.validation.spots]),
+            | self._errors(self.split.validation.without_spots()),
         }
 
     def _errors(self, matchups: Matchups) -> dict[str, float]:
-        inputs = matchups.less_rise(self.year).inputs()
+        run, level = runner(self.network.model), matchups.less_rise(self.year)
+        parts = (level[n : n + _ROWS_AT_ONCE] for n in range(0, len(level), _ROWS_AT_ONCE))
         estimates = {
-            "rmse": runner(self.network.model)(inputs)["sound_speed"],
+            "rmse": np.concatenate([run(part.inputs())["sound_speed"] for part in parts]),
             "atlas_rmse": atlas_speed(matchups, self.atlas),
         }
         errors = {name: profile_errors(matchups, x).mean() for name, x in estimates.items()}

@@ -76,7 +76,7 @@ def test_a_label_reaches_every_table_but_its_own_folds(atlas, prior):
     fold = (matchups.group % 2 + 1).astype(np.int32)
     own = (fold == 1)[:, None]
     changed = replace(matchups, sound_speed=matchups.sound_speed + np.float32(8) * own)
-    before, after = (fold_tables(prior, atlas, some, fold) for some in (matchups, changed))
+    before, after = ([*fold_tables(prior, atlas, some, fold)] for some in (matchups, changed))
     same = [
         all(np.array_equal(one[name].codes, two[name].codes) for name in one.lookups)
         for one, two in zip(before, after, strict=True)

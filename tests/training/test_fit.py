@@ -48,7 +48,7 @@ def prepared(architecture="compact"):
     split = read_split(config, atlas)
     split = replace(split, training=replace(split.training, year=2016), fold=split.fold.clip(1, 2))
     prior = prior_history(atlas, split.training, architecture)
-    tables = fold_tables(prior, atlas, split.training, split.fold)
+    tables = list(fold_tables(prior, atlas, split.training, split.fold))
     whole = Fusion(tables[:1], FeatureSet(architecture))
     return config, whole.with_tables(*(t.cropped(config.area) for t in tables)), split, whole
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -52,6 +53,9 @@ def resumed(data):
 def test_a_killed_run_resumes_and_writes_the_whole_folder(resumed):
     run, result = resumed
     assert "Training on CPU in float32" in result.stdout
+    assert "Reading profiles: resuming with 1 of 1 parts done" in result.stdout
+    assert "Matching SST: resuming with 2 of 2 parts done" in result.stdout
+    assert re.search(r"Fitting the history: resuming with (\d) of \1 parts done", result.stdout)
     assert "teacher 1: resuming after epoch" in result.stdout
     assert "teacher 1: validation RMSE" in result.stdout
     assert result.stderr == ""

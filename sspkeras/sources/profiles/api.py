@@ -12,13 +12,15 @@ from sspkeras.parallel import map_chunks
 from sspkeras.sources.inputs import Files, TimeSpan
 from sspkeras.sources.profiles.files import ProfileFiles
 from sspkeras.sources.profiles.grids import GRID
+from sspkeras.sources.profiles.groups import Levelled, read_in_groups
 from sspkeras.sources.profiles.interpolation import on_levels, surface_temperature
+from sspkeras.workspace import Workspace
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, Position, wrap_longitude
 from sspkeras_edge.reading import WATER, Cast, Fault, Measurements, checked
 from sspkeras_edge.times import Time
 
-MOST_VALUES = 1_000_000_000  # profiles times depths: 4 GB
+MOST_VALUES = 1_000_000_000  # 4 GB: with `water`, 7 million profiles on the standard levels
 _DESCRIBED = {
     "sound_speed": {"units": "m s-1", "standard_name": "speed_of_sound_in_sea_water"},
     "temperature": {"units": "degC", "standard_name": "sea_water_temperature"},
@@ -38,6 +40,7 @@ def read_profiles(
     time: Time | None = None,
     override: bool = False,
     water: bool = False,
+    workspace: Workspace | None = None,
 ) -> xr.Dataset:
     """Read casts and gridded analyses onto common depths, as training and evaluation do.
 
@@ -62,6 +65,8 @@ def read_profiles(
     water : bool, optional
         Also give `temperature` (in situ, Celsius) and `salinity` (practical) by profile and depth,
         and keep the profiles that have only temperature, or only a few levels.
+    workspace : optional
+        Training's own: where what has been read is kept, and which Dask cluster reads it.
 
     Returns
     -------
@@ -86,10 +91,14 @@ def read_profiles(
         files, variables or {}, position, time, override, box=box, period=period, grids=True
     )
     names = WATER if water else WATER[:1]
+    level = partial(_interpolated, depth, names)
+    if workspace:
+        settings = depth, names, box, period, variables, position, time, override
+        batches = read_in_groups(reading, level, settings, workspace)
+    else:
+        batches = map_chunks(level, reading.batches())
     tables, parts, count = [], [], 0
-    for table, part, rejected in map_chunks(
-        partial(_interpolated, depth, names), reading.batches()
-    ):
+    for table, part, rejected in batches:
         reading.rejected += rejected
         tables.append(table)
         parts.append(part)
@@ -114,7 +123,7 @@ def read_profiles(
     each = {
         key: ("profile", values[kept], {"units": _UNITS[key]} if key in _UNITS else {})
         for key, values in about.items()
-        if key not in ("file", "checksum")
+        if key not in ("source", "checksum")
     }
     by_level = {
         name: (("profile", "depth"), array, _DESCRIBED[name])
@@ -165,7 +174,7 @@ def read_casts(
 
 def _interpolated(
     depth: np.ndarray, names: tuple[str, ...], batch: tuple[np.ndarray, Measurements]
-) -> tuple[dict[str, np.ndarray], np.ndarray, Counter[str]]:
+) -> Levelled:
     numbers, casts = batch[0], checked(batch[1])
     water = "temperature" in names
     if not water:
@@ -187,10 +196,10 @@ def _interpolated(
         "longitude": wrap_longitude(casts.longitude[kept]),
         "platform": casts.platform[kept],
         "gridded": np.full(kept.sum(), casts.format == GRID),
-        "file": numbers[kept],
+        "source": numbers[kept],
         "checksum": np.nansum(values, axis=(0, 2), dtype=float).round(1),
     }
-    return table, values, casts.rejected()
+    return Levelled(table, values, casts.rejected())
 
 
 def _repeats(about: dict[str, np.ndarray]) -> np.ndarray:
@@ -207,6 +216,6 @@ def _repeats(about: dict[str, np.ndarray]) -> np.ndarray:
         about["longitude"].round(2),
         np.where(anonymous, about["checksum"], 0),
     ]
-    if about["file"][0] == about["file"][-1]:
+    if about["source"][0] == about["source"][-1]:
         return np.zeros(len(anonymous), bool)
-    return about["file"] != pd.Series(about["file"]).groupby(keys).transform("first").to_numpy()
+    return about["source"] != pd.Series(about["source"]).groupby(keys).transform("first").to_numpy()

@@ -1,6 +1,6 @@
 """Giving each file of profiles to its reader: NetCDF here, and text as on board."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sspkeras.sources import inputs
@@ -42,6 +42,14 @@ class ProfileFiles(CastSources):
         super().__init__(profile_sources(files), named, position, time, override)
         self._box, self._period = box, period
         self._grids = GriddedProfiles(box, period, named) if grids else None
+        self._skips_grids = False
+        self.gave: set[int] = set()  # the numbers of the sources that have given casts
+
+    def of_casts_in(self, sources: Sequence[Source]) -> "ProfileFiles":
+        """A reader of these sources alone, with the same settings, that skips gridded files."""
+        some = ProfileFiles(sources, self.named, *self._given, box=self._box, period=self._period)
+        some._override, some._skips_grids = self._override, True
+        return some
 
     def read(self, source: Source) -> Iterator[Measurements]:
         if isinstance(source, Path) and not inputs.is_netcdf(source):
@@ -57,11 +65,12 @@ class ProfileFiles(CastSources):
                 yield from read_collection(contents)
             elif self._grids:
                 self._grids.add(source, contents)
-            else:
+            elif not self._skips_grids:
                 raise InputError(f"{contents.source}: a gridded analysis, not measured casts")
 
     def parts(self, *, placed: bool = True) -> Iterator[tuple[int, Measurements]]:
         for number, casts in super().parts(placed=placed):
+            self.gave.add(number)
             yield number, self._wanted(casts) if self._box or self._period else casts
         if self._grids:
             yield from enumerate(self._grids.read(), len(self.sources))

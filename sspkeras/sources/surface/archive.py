@@ -1,8 +1,10 @@
 """An archive of SST or sea level, read only where and when it is needed."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, groupby
 from typing import Literal
 
@@ -27,6 +29,7 @@ from sspkeras.sources.surface.pixels import PixelSample
 from sspkeras.sources.surface.regrid import Cells
 from sspkeras.sources.surface.stations import Stations
 from sspkeras.sources.surface.topography import MeanTopography
+from sspkeras.workspace import Workspace
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import Box, wrap_longitude
 from sspkeras_edge.inference import (
@@ -43,7 +46,7 @@ from sspkeras_edge.reading import CSV_ENDINGS
 from sspkeras_edge.times import DAY, Time, match_periods, parse_time
 
 MOST_GRID_VALUES = 500_000_000
-_CHUNK_PERIODS = 8
+_CHUNK_PERIODS, _MAPPED_PERIODS = 8, 32
 _GLOBE = Cells(-90, -180, 180, 360)
 # How many periods back each pass looks. Most positions need only the first; clouds, the second.
 _PASSES = ((0, 0), (1, 7), (8, 10**9))
@@ -119,7 +122,8 @@ def open_surface(
     for layer in {one.product: one for one in layers}.values() if check_zero else ():
         values = reader.read([layer], _GLOBE, [None])[0]
         mean.check_zero(values, layer.stamp, layer.product.kind, label(layer.source))
-    return SurfaceArchive(reader, layers, Stations.joined(stations) if stations else None, mean)
+    readings = Stations.joined(stations) if stations else None
+    return SurfaceArchive(reader, layers, readings, mean, sources)
 
 
 @dataclass(frozen=True)
@@ -197,6 +201,7 @@ class SurfaceArchive:
         layers: Sequence[Layer],
         stations: Stations | None,
         mean: MeanTopography,
+        sources: Sequence[Source],
     ) -> None:
         # By start, end, and whether the values are anomalies.
         held: dict[tuple, list[Layer | Stations]] = defaultdict(list)
@@ -213,7 +218,7 @@ class SurfaceArchive:
         self._periods = _Periods(
             reader, self.start, self.end, anomalous, [held[p] for p in periods]
         )
-        self._stations, self._mean = stations, mean
+        self._stations, self._mean, self._sources = stations, mean, sources
 
     def grid(self, box: Box, first: Time | None = None, last: Time | None = None) -> SurfaceGrid:
         """Means over the cells that the box touches, for the periods matching `first` to `last`."""
@@ -222,17 +227,55 @@ class SurfaceArchive:
         periods, cells = self._periods[since : until + 1], Cells.covering(box)
         if len(periods.start) * cells.height * cells.width > MOST_GRID_VALUES:
             raise InputError(f"{len(periods.start):,} periods of the box {box} won't fit in memory")
-        grid = periods.grid(cells)
-        if periods.anomalous.any():
-            north, east = np.ogrid[: cells.height, : cells.width]
-            mean = self._mean.of_cells(north + cells.south, east + cells.west)
-            if np.isnan(mean).all() and periods.anomalous.all():
-                raise InputError(
-                    f"sea level anomalies are of no use in {box} (S,N,W,E), where the model has no "
-                    "mean topography; give absolute dynamic topography (adt), or no sea level"
-                )
-            np.add(grid.values, mean, out=grid.values, where=periods.anomalous[:, None, None])
-        return grid
+        return self._absolute(periods.grid(cells), periods, self._mean_of(periods, cells, box))
+
+    def mapped_grid(self, box: Box, last: np.datetime64, workspace: Workspace) -> SurfaceGrid:
+        """`grid` for an archive of files of any length: made through Dask, and kept on disk.
+
+        After an interruption it goes on from the periods that were written.
+        """
+        periods, cells = self._periods[: match_periods(self.start, last) + 1], Cells.covering(box)
+        shape, reader = (len(periods.start), cells.height, cells.width), periods.reader
+        if not shape[0]:
+            return periods.grid(cells)
+        mean, size = self._mean_of(periods, cells, box), 4 * cells.height * cells.width
+        path = workspace.path(f"{reader.field}.float32", reader, cells, mean, *self._sources)
+        path.touch()
+        done = min(path.stat().st_size // size, shape[0])
+        parts = [periods[n : n + _MAPPED_PERIODS] for n in range(done, shape[0], _MAPPED_PERIODS)]
+        grids = map_chunks(
+            partial(_Periods.grid, cells=cells), parts, scheduler=workspace.scheduler
+        )
+        title, written = f"Matching {TITLES[reader.field]}", -(-done // _MAPPED_PERIODS)
+        with path.open("r+b") as file:  # writing through a map would crash on a full disk
+            file.seek(done * size)
+            staged = workspace.stage(title, grids, written, written + len(parts))
+            for grid, part in zip(staged, parts, strict=True):
+                file.write(self._absolute(grid, part, mean).values.tobytes())
+                file.flush()
+                os.fsync(file.fileno())
+        values = np.asarray(np.memmap(path, np.float32, "r", shape=shape))
+        return SurfaceGrid(cells.south, cells.west, values, periods.start, periods.end)
+
+    def _mean_of(self, periods: _Periods, cells: Cells, box: Box) -> np.ndarray | None:
+        """What to add to anomalies, if there are any."""
+        if not periods.anomalous.any():
+            return None
+        north, east = np.ogrid[: cells.height, : cells.width]
+        mean = self._mean.of_cells(north + cells.south, east + cells.west)
+        if np.isnan(mean).all() and periods.anomalous.all():
+            raise InputError(
+                f"sea level anomalies are of no use in {box} (S,N,W,E), where the model has no "
+                "mean topography; give absolute dynamic topography (adt), or no sea level"
+            )
+        return mean
+
+    @staticmethod
+    def _absolute(grid: SurfaceGrid, periods: _Periods, mean: np.ndarray | None) -> SurfaceGrid:
+        if mean is None:
+            return grid
+        anomalous = periods.anomalous[:, None, None]
+        return replace(grid, values=np.where(anomalous, grid.values + mean, grid.values))
 
     def stencils(
         self,
