@@ -1,5 +1,6 @@
 """The metrics and the report of a training run, on its validation profiles."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -40,7 +41,7 @@ def write_run_report(trained: Trained, folder: Path) -> None:
             output = _in_keras(other.model, trained.year).answer(cases)
             estimates[name] = MethodProfiles(depth, output["sound_speed"])
     if trained.tuned and not trained.tuned.share:  # the same model, but for its rounding
-        estimates["start"] = estimates[NETWORK]
+        estimates["start"] = replace(estimates[NETWORK], spread=None)
     data = {
         "simulated": trained.config.simulate,
         "files": trained.config.file_names(),
