@@ -1,5 +1,5 @@
 # A global model from every Argo float, with daily SST and sea level. docs/scale.md says what it
-# takes: over 100 GB of downloads, and some hours.
+# takes: some 200 GB of disk, 16 GB of memory, and hours.
 #
 #   sspkeras fetch argo --data DIR
 #   sspkeras train argo --data DIR --out run
