@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -110,6 +111,22 @@ def test_overwriting_keeps_the_users_own_files(tmp_path):
         "notes.txt": "old",
     }
     assert list(tmp_path.iterdir()) == [run]
+
+
+def test_a_run_killed_in_its_report_is_not_exported_again(data, tmp_path, monkeypatch):
+    from sspkeras.training import run
+
+    export, report = Mock(), Mock(side_effect=[KeyboardInterrupt, KeyboardInterrupt, None])
+    monkeypatch.setattr(run, "_from_scratch", Mock())
+    monkeypatch.setattr(run, "write_model_files", export)
+    monkeypatch.setattr(run, "write_run_report", report)
+    for seed in (0, 1):
+        path = config(data, "brief", profiles="GDCSM_Argo_20150[123].nc", training={"seed": seed})
+        with pytest.raises(KeyboardInterrupt):
+            sspkeras.train(path, tmp_path / "run", quiet=True)
+    finished = sspkeras.train(path, tmp_path / "run", quiet=True)
+    assert export.call_count == 2  # once for each config
+    assert [entry.name for entry in finished.iterdir()] == ["config.yaml"]
 
 
 def test_sst_of_other_years_is_refused_in_one_line(data, tmp_path):
