@@ -135,7 +135,12 @@ class Model:
         self.depth = np.array(self.description["depth"], float)
         self.deep_depth = np.array(self.description["deep_depth"], float)
         self.box = Box(*self.description["box"])
-        self._interpreter = Interpreter(model_content=content, num_threads=threads)
+        # Mapped, a model takes memory only for the tables in use. But any other file may be
+        # overwritten while we run, and Windows would then refuse to replace this one.
+        mapped = self.path == BUILT_IN and sys.platform != "win32"
+        source = {"model_path": str(self.path)} if mapped else {"model_content": content}
+        del content
+        self._interpreter = Interpreter(**source, num_threads=threads)
         self._inputs = {d["name"]: d for d in self._interpreter.get_input_details()}
         self._outputs = {d["name"]: d["index"] for d in self._interpreter.get_output_details()}
         takes_one_row = self._inputs["latitude"]["shape_signature"][0] == 1  # a microcontroller's
