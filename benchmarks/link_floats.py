@@ -21,7 +21,6 @@ from sspkeras_edge.geo import Box, distance_km
 from sspkeras_edge.times import DAY
 
 INDIAN = Box(-50, 30, 30, 120)
-MOST = 400
 SIZES = 50, 270
 
 
@@ -67,7 +66,7 @@ def main(profiles: str, sst: str, sea_level: str, model: str | None = None) -> N
     print(f"{len(cases)} of {len(casts)} profiles have another float within 300 km and 60 days")
 
     results = []
-    for truth, others in cases[:: len(cases) // MOST + 1]:
+    for truth, others in cases:
         where = truth.latitude, truth.longitude, truth.time
         result = [error(estimator, truth, **fields, casts=given) for given in ([], others)]
         table = nearby_casts(others, *where)

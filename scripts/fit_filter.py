@@ -94,6 +94,8 @@ def history_trials(path: Path, estimator: Estimator) -> list[Trial]:
                     given |= near & ~own
                 if len(targets) == TARGETS:
                     break
+            if not targets:
+                continue
             sst = temperature[targets, 1] + random.normal(0, 0.35, len(targets))
             trial = Trial(estimator, CastFilter(), [casts[n] for n in targets], sst.clip(-1.8))
             unit, earlier = trial.score(SCALES)[0], [casts[n] for n in given.nonzero()[0]]
