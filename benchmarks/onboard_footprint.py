@@ -63,7 +63,8 @@ def measure_service(program: str, state: Path, model: str | Path) -> None:
             waits = []
             for number in range(1000):
                 if number == 500:
-                    install_model(model, state)
+                    current = install_model(model, state)
+                    next(line for line in service.stderr if f"model {current}" in line)
                 started = time.perf_counter()
                 client.send(b'{"depth": 50}')
                 reply = json.loads(client.recv(65536))
