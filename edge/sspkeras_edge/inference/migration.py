@@ -50,16 +50,12 @@ def borrowed_by_format_1(status: np.ndarray, sst: Stencils, lent: Arrays) -> Arr
 
     The status is the stored model's own, so the reasons are made to agree with it.
     """
-    unknown = np.full(len(status), np.nan, np.float32)
-    salinity = np.nan_to_num(
-        lent.get("salinity", lent["sound_speed"] * np.nan), nan=_USUAL_SALINITY
-    )
-    said = lent.get("reasons", np.zeros(len(status), np.int32))
+    salinity, said = np.nan_to_num(lent["salinity"], nan=_USUAL_SALINITY), lent["reasons"]
     has_sst = sst.usable & (sst.age < _FADED_DAYS)
     reasons = said & (Reason.SHELF | Reason.ENCLOSED)
     guarded = has_sst & (status == Status.CLIMATOLOGY) & (reasons == 0)
     ignored = said & (Reason.SST_IGNORED | Reason.SEA_LEVEL_IGNORED)
     reasons |= guarded * np.where(ignored, ignored, Reason.UNTESTED)
     reasons |= np.where(has_sst, (sst.age > STALE_DAYS) * Reason.OLD_SST, Reason.NO_SST)
-    surfaces = {name: lent.get(name, unknown) for name in ("seabed", "mean_topography")}
+    surfaces = {name: lent[name] for name in ("seabed", "mean_topography")}
     return {"salinity": salinity, "reasons": reasons.astype(np.int32), **surfaces}

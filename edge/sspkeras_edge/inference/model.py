@@ -185,9 +185,7 @@ class Model:
         if "salinity" in output:
             return output
         lender = self._built_in
-        lent = (
-            output if lender is self else lender.answer(latitude, longitude, time, sst, sea_level)
-        )
+        lent = lender.answer(latitude, longitude, time, sst, sea_level)
         borrowed = borrowed_by_format_1(output["status"], sst, lent)
         borrowed["salinity"] = resampled(borrowed["salinity"], lender.depth, self.depth)
         return output | borrowed
@@ -202,14 +200,14 @@ class Model:
         """
         north, east = np.broadcast_arrays(latitude, longitude)
         time = np.zeros(north.size, "datetime64[s]")
-        if "mean_topography" not in self._outputs and self._built_in is not self:
+        if "mean_topography" not in self._outputs:
             return self._built_in.mean_topography(north, east)
         answer = self.answer(north.ravel(), east.ravel(), time, Stencils.missing(north.size), None)
         return answer["mean_topography"].reshape(north.shape)
 
     @cached_property
     def _built_in(self) -> "Model":
-        return self if self.path == BUILT_IN else Model()
+        return Model()
 
     def run(self, inputs: Arrays) -> Arrays:
         """The graph's outputs by name, with a row for each row of the inputs.
