@@ -17,7 +17,7 @@ import numpy as np
 import xarray as xr
 
 from sspkeras_edge import Cast, CastFilter, Estimator, read_casts, seawater
-from sspkeras_edge.geo import distance_km
+from sspkeras_edge.geo import distance_km, position_of
 from sspkeras_edge.inference import BUILT_IN, FURTHEST_KM, OLDEST_CAST_DAYS
 from sspkeras_edge.inference.assimilation import legs
 from sspkeras_edge.inference.assimilation.scales import SCALES, Scales
@@ -108,7 +108,7 @@ def mission_trials(path: Path, estimator: Estimator) -> list[Trial]:
     samples, casts = legs.samples_of(read_casts(path)), []
     for piece, _, _ in legs.cut(samples, np.full(4, np.nan), legs.Course(0, 0, 0, 0)):
         time = piece[legs.TIME].astype("datetime64[s]")
-        north, east = legs.position_of(piece[legs.PLACE])
+        north, east = position_of(piece[legs.PLACE])
         water = piece[legs.DEPTH], piece[legs.SPEED], None, None
         casts.append(Cast(north.mean(), east.mean(), time[0], *water, north, east, time))
     long = [

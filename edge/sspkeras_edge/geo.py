@@ -78,6 +78,19 @@ def distance_km(latitude: Any, longitude: Any, to_latitude: Any, to_longitude: A
     return 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
 
 
+def earth_centred(latitude: Any, longitude: Any) -> np.ndarray:
+    """x, y and z in km, along the first axis. Over a few hundred km, a chord is the distance."""
+    north, east = np.radians(latitude), np.radians(longitude)
+    radius, z = EARTH_RADIUS_KM * np.cos(north), EARTH_RADIUS_KM * np.sin(north)
+    return np.array([radius * np.cos(east), radius * np.sin(east), z])
+
+
+def position_of(point: np.ndarray) -> tuple[Any, Any]:
+    """The way back from `earth_centred`. Only the direction of the first three rows counts."""
+    x, y, z = point[:3]
+    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
 @dataclass(frozen=True)
 class Box:
     """An area that runs eastward from `west` to `east`, across the date line if need be.

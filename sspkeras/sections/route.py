@@ -7,7 +7,7 @@ import numpy as np
 
 from sspkeras.places import as_points
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.geo import EARTH_RADIUS_KM, distance_km
+from sspkeras_edge.geo import EARTH_RADIUS_KM, distance_km, earth_centred, position_of
 from sspkeras_edge.points import Points
 from sspkeras_edge.times import Time, now, parse_time
 
@@ -69,14 +69,13 @@ class Route:
         return Points(*self.position(ranges), time, sst, taken)
 
     def position(self, ranges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Degrees north and east, by spherical interpolation of the waypoints' unit vectors."""
-        north, east = np.radians([self.waypoints.latitude, self.waypoints.longitude])
-        unit = np.array([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
+        """Degrees north and east, by spherical interpolation of the waypoints' vectors."""
+        ends = earth_centred(self.waypoints.latitude, self.waypoints.longitude)
         leg = (self.range.searchsorted(ranges, "right") - 1).clip(0, len(self.range) - 2)
         gone, left = (ranges - self.range[leg]) / _RADIUS, (self.range[leg + 1] - ranges) / _RADIUS
         # Only the direction counts. The tiny term gives one where a waypoint is repeated.
-        x, y, z = (np.sin(left) + 1e-15) * unit[:, leg] + np.sin(gone) * unit[:, leg + 1]
-        latitude, longitude = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).round(6)
+        between = (np.sin(left) + 1e-15) * ends[:, leg] + np.sin(gone) * ends[:, leg + 1]
+        latitude, longitude = np.round(position_of(between), 6)
         return latitude, longitude
 
     def describe(self, at_range: float) -> str:

@@ -14,7 +14,7 @@ from sspkeras.sources.surface.fields import ANOMALY_NAMES, TITLES, Kind, check_p
 from sspkeras.sources.surface.regrid import Cells
 from sspkeras.sources.surface.screening import GOOD_LEVELS
 from sspkeras_edge.errors import Unsuitable
-from sspkeras_edge.geo import EARTH_RADIUS_KM, wrap_longitude
+from sspkeras_edge.geo import earth_centred, wrap_longitude
 from sspkeras_edge.inference import Stencils
 from sspkeras_edge.points import points_of
 from sspkeras_edge.reading import Table, within
@@ -124,9 +124,5 @@ def _with_sea_level(table: Table, variable: str | None) -> tuple[Table, Kind]:
 
 def _in_space_and_time(latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray) -> np.ndarray:
     """Kilometres in four dimensions, in which different days lie far apart."""
-    north, east = np.radians(latitude), np.radians(longitude)
     day, part = np.divmod(time.astype(np.int64) / 86400, 1)
-    space = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
-    return np.stack(
-        [*(EARTH_RADIUS_KM * x for x in space), 1000 * day + _KM_PER_DAY * part], axis=1
-    )
+    return np.stack([*earth_centred(latitude, longitude), 1000 * day + _KM_PER_DAY * part], axis=1)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sspkeras_edge.geo import position_of
 from sspkeras_edge.inference.assimilation import gridding, legs
 from sspkeras_edge.inference.assimilation.background import Background
 from sspkeras_edge.inference.assimilation.cast_filter import CastFilter, Nearby
@@ -90,7 +91,7 @@ class Corrector:
             if (grid := self._gridded(leg)) is not None:
                 water = grid[[gridding.DEPTH, gridding.SPEED]][:, grid[gridding.COVERED] > 0]
                 ended = np.datetime64(int(leg.samples[legs.LATEST].max()), "s")
-                found.append(Cast(*legs.position_of(leg.outline()), ended, *water))
+                found.append(Cast(*position_of(leg.outline()), ended, *water))
         return found
 
     def _refer_to_own_places(
@@ -116,7 +117,7 @@ class Corrector:
         return self._plain(round(x), round(y), round(z), round(seconds / 3600))
 
     def _run_without_inputs(self, x: int, y: int, z: int, hour: int) -> Background | None:
-        place = legs.position_of(np.array([[x], [y], [z]]))
+        place = position_of(np.array([[x], [y], [z]]))
         time = np.array([hour * 3600], "datetime64[s]")
         answer = self.model.answer(*place, time, Stencils.missing(1), None)
         if answer["status"][0] == Status.UNAVAILABLE:

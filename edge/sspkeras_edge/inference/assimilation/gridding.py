@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sspkeras_edge.geo import position_of
 from sspkeras_edge.inference.assimilation import legs
 from sspkeras_edge.inference.assimilation.background import Background
 from sspkeras_edge.inference.assimilation.nodes import NODES
@@ -73,7 +74,7 @@ def _speed_and_salinity(samples: np.ndarray, background: Lazy) -> tuple[np.ndarr
         return speed, salinity
     from sspkeras_edge import seawater
 
-    depth, (latitude, longitude) = samples[legs.DEPTH], legs.position_of(samples[legs.PLACE])
+    depth, (latitude, longitude) = samples[legs.DEPTH], position_of(samples[legs.PLACE])
     pressure = seawater.pressure_at(depth=depth, latitude=latitude)
     water = {"temperature": samples[legs.TEMPERATURE], "pressure": pressure}
     water |= {"latitude": latitude, "longitude": longitude}

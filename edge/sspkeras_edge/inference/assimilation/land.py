@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sspkeras_edge.inference.assimilation.legs import position_of
+from sspkeras_edge.geo import position_of
 
 LAND_FILE = Path(__file__).parents[2] / "data" / "land.npz"
 _PIXELS_A_DEGREE = 12

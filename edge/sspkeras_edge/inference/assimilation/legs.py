@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sspkeras_edge.geo import EARTH_RADIUS_KM
+from sspkeras_edge.geo import earth_centred
 from sspkeras_edge.inference.assimilation.nodes import NODES_A_LAYER, nearest_node
 from sspkeras_edge.reading import RANGES, Cast, Measurements, within
 
@@ -29,15 +29,7 @@ _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
 
 
 def event_at(latitude: Any, longitude: Any, time: Any) -> np.ndarray:
-    """Over a few hundred kilometres, the chord between two events is their distance."""
-    north, east = np.radians(latitude), np.radians(longitude)
-    radius, z = EARTH_RADIUS_KM * np.cos(north), EARTH_RADIUS_KM * np.sin(north)
-    return np.array([radius * np.cos(east), radius * np.sin(east), z, (time - _EPOCH) / _SECOND])
-
-
-def position_of(event: np.ndarray) -> tuple[Any, Any]:
-    x, y, z = event[:3]
-    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+    return np.array([*earth_centred(latitude, longitude), (time - _EPOCH) / _SECOND])
 
 
 def samples_of(casts: Sequence[Cast]) -> np.ndarray:
