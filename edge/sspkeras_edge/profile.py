@@ -334,9 +334,15 @@ def resampled(values: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.
     return values if np.array_equal(source, target) else Resampler(source, target)(values)
 
 
+def linear_shares(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """(target, source): each source depth's share in each target depth. The ends hold beyond."""
+    index = np.arange(len(source), dtype=float)
+    return np.maximum(1 - abs(np.interp(target, source, index)[:, None] - index), 0)
+
+
 def interpolation(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The matrix that takes profiles on `source` to `target`: `profiles @ matrix`."""
-    return np.array([np.interp(target, source, unit) for unit in np.eye(len(source))], np.float32)
+    return np.ascontiguousarray(linear_shares(source, target).T, np.float32)
 
 
 def cut_at(bottom_depth: float, depth: np.ndarray, *values: np.ndarray) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference import extend_to
-from sspkeras_edge.profile import Profile, Status
+from sspkeras_edge.profile import Profile, Status, linear_shares
 
 LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
 LEAST_CLEARANCE = (
@@ -61,8 +61,7 @@ def column_of(
 
 def level_shares(profile: Profile, depth: np.ndarray) -> np.ndarray:
     """(depth, level): the error at each depth from those at the levels. The last holds below."""
-    index = np.arange(len(profile.levels), dtype=float)
-    return np.maximum(1 - abs(np.interp(depth, profile.levels, index)[:, None] - index), 0)
+    return linear_shares(profile.levels, depth)
 
 
 def level_factors(profile: Profile) -> np.ndarray:

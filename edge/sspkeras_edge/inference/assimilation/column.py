@@ -12,6 +12,7 @@ from sspkeras_edge.inference.assimilation.background import Background
 from sspkeras_edge.inference.assimilation.kriging import Evidence
 from sspkeras_edge.inference.assimilation.nodes import NODES, nearest_node
 from sspkeras_edge.inference.assimilation.scales import Scales
+from sspkeras_edge.profile import linear_shares
 
 _MOST_KNOTS = 56  # of the model's levels
 _STRETCHED = np.log(NODES + 150)  # the ocean's layers thicken with depth about like this
@@ -93,7 +94,7 @@ def _across_depths(
     at, values, explained, gain = (column[is_knot[seen]] for column in readings)
     observed = knots.searchsorted(at)
 
-    to_knots = _interpolation(levels, NODES[knots])
+    to_knots = linear_shares(levels, NODES[knots])
     factors, plain_factors = to_knots @ model.factors, to_knots[observed] @ plain.factors
     covariance = _covariance(knots, factors, model.variance[knots], strange[knots], scales)
     # The readings' errors go together as the model's do, and leave each depth its own gain.
@@ -120,11 +121,6 @@ def _among(nodes: np.ndarray, knots: np.ndarray) -> np.ndarray:
 def _nearest(nodes: np.ndarray) -> np.ndarray:
     """For every node, which of these is nearest."""
     return ((nodes[1:] + nodes[:-1]) / 2).searchsorted(np.arange(len(NODES)))
-
-
-def _interpolation(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    index = np.arange(len(source))
-    return np.maximum(1 - abs(np.interp(target, source, index)[:, None] - index), 0)
 
 
 def _covariance(
