@@ -10,7 +10,7 @@ import numpy as np
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, as_rows
 from sspkeras_edge.points import Points, read_points
-from sspkeras_edge.times import DAY, Time, parse_time
+from sspkeras_edge.times import DAY, DAY_SECONDS, Time, parse_time
 
 MOST_PROFILES = 1_000_000_000
 MOST_TIMES = 10_000_000
@@ -52,7 +52,7 @@ class Grid:
         west = box.west if box.west + box.width <= 360 else box.west - 360
         if (steps := int(days / every + 1e-9) + 1) > MOST_TIMES:
             raise InputError(f"the box has {steps:,} times; the limit is {MOST_TIMES:,}")
-        seconds = (np.arange(steps) * every * 86400).round()
+        seconds = (np.arange(steps) * every * DAY_SECONDS).round()
         times = first + seconds.astype("timedelta64[s]")
         grid = cls(times, centres(box.south, box.north), centres(west, west + box.width))
         if len(grid) > MOST_PROFILES:

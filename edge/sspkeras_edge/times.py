@@ -7,7 +7,8 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 
-DAY = np.timedelta64(86400, "s")
+DAY_SECONDS = 86400
+DAY = np.timedelta64(DAY_SECONDS, "s")
 YEAR_DAYS = 365.2425
 _NEW_YEAR_2000 = np.datetime64("2000-01-01T00:00:00")
 
@@ -40,6 +41,11 @@ def parse_time(time: Time) -> np.datetime64:
 
 def now() -> np.datetime64:
     return np.datetime64("now", "s")
+
+
+def unix_seconds(time: np.datetime64) -> int:
+    """Since 1970, whatever the time's own unit."""
+    return int(time.astype("datetime64[s]").astype(np.int64))
 
 
 def day_of_year(time: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from sspkeras_edge import link
 from sspkeras_edge.inference import CastFilter, Estimator
 from sspkeras_edge.reading import Cast
+from sspkeras_edge.times import unix_seconds
 
 _NEAR_SURFACE = 12.0  # metres: a float's top sample stands for the surface
 
@@ -20,7 +21,7 @@ def nearby_casts(
     for leg in corrector.legs_near(CastFilter(casts), latitude, longitude, time):
         speed = _at_standard_depths(leg.depth, leg.sound_speed)
         if np.isfinite(speed).any():
-            row = link.row_of((leg.latitude, leg.longitude), leg.time.astype(int), speed)
+            row = link.row_of((leg.latitude, leg.longitude), unix_seconds(leg.time), speed)
             rows.setdefault(row[: link.SPEEDS].tobytes(), row)
     return np.array(list(rows.values()), np.int32).reshape(-1, link.NO_CASTS.shape[1])
 

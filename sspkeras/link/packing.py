@@ -26,7 +26,7 @@ from sspkeras_edge.inference import (
 )
 from sspkeras_edge.link import MOST_BYTES, MOST_CELLS, SCALES, STEPS, Header, Packet, Period
 from sspkeras_edge.reading import Cast
-from sspkeras_edge.times import DAY, Time, match_periods, parse_time
+from sspkeras_edge.times import DAY, DAY_SECONDS, Time, match_periods, parse_time, unix_seconds
 
 TARGET_ERROR = 0.10  # degrees Celsius, RMS
 WORST_ERROR = 0.5  # past this a packet would mislead a model that trusts its SST
@@ -269,8 +269,7 @@ def _field_at(
     index = _latest(grid.start, grid.end, time, name)
     # To the nearest midnight; noon goes back, so that a field is never dated later than it is.
     first, last = (
-        math.ceil(int(edge[index].astype("datetime64[s]").astype(int)) / 86400 - 0.5)
-        for edge in (grid.start, grid.end)
+        math.ceil(unix_seconds(edge[index]) / DAY_SECONDS - 0.5) for edge in (grid.start, grid.end)
     )
     field = _Field(grid, index, Period(first, max(last - first, 1)))
     if np.isnan(field.square(math.floor(latitude) - 1, math.floor(longitude) - 1, 3)).all():

@@ -12,6 +12,7 @@ from sspkeras_edge.inference.stencil import SEA_LEVEL_RANGE, SST_RANGE
 from sspkeras_edge.link.cast_coder import NO_CASTS, PARTS, WIDTH, as_casts, code_casts
 from sspkeras_edge.link.cell_coder import MISSING, RangeDecoder, RangeEncoder, code_square
 from sspkeras_edge.link.checksum import CHECKSUM_BYTES, KEY_VARIABLE, checksum, read_key
+from sspkeras_edge.times import DAY_SECONDS
 
 FORMAT_VERSION = 2  # that of a packet with casts; one without is still written as version 1
 MOST_BYTES = 100_000
@@ -30,11 +31,11 @@ class Period(NamedTuple):
 
     @property
     def start(self) -> np.datetime64:
-        return np.datetime64(self.first_day * 86400, "s")
+        return np.datetime64(self.first_day * DAY_SECONDS, "s")
 
     @property
     def end(self) -> np.datetime64:
-        return np.datetime64((self.first_day + self.days) * 86400, "s")
+        return np.datetime64((self.first_day + self.days) * DAY_SECONDS, "s")
 
     @property
     def middle(self) -> float:

@@ -21,6 +21,7 @@ from sspkeras_edge.store.install import installed_model, model_paths
 from sspkeras_edge.store.local_sst import LocalSst
 from sspkeras_edge.store.samples import SampleStore
 from sspkeras_edge.store.state import file_version
+from sspkeras_edge.times import DAY_SECONDS, unix_seconds
 from sspkeras_edge.writers import LabelledProfile
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class Estimating:
 
     def estimate(self, query: Query, position: KnownPosition, now: Now) -> LabelledProfile:
         # A position of days ago casts the same doubt on an answer as a guessed time.
-        lost = position.age is None or position.age > STALE_DAYS * 86400
+        lost = position.age is None or position.age > STALE_DAYS * DAY_SECONDS
         terms, kept = (query.step, lost, now.guessed), self._kept
         labels = survey_labels(query, self._settings) | self.estimator.model.label
         if kept and kept.terms == terms and self._serves(kept.estimate, position, now.time):
@@ -80,7 +81,7 @@ class Estimating:
             profile = kept.estimate.profile
         else:
             north, east, _ = position
-            days = now.time.astype(int) / 86400
+            days = unix_seconds(now.time) / DAY_SECONDS
             # Which packets count changes only at midnight.
             field, sea_level = self._fields(
                 math.floor(north), math.floor(east), (math.floor(days) + math.ceil(days)) / 2
@@ -109,4 +110,4 @@ class Estimating:
     def _read_fields(
         self, south: int, west: int, day: float
     ) -> tuple[SurfaceGrid | None, SurfaceGrid | None]:
-        return self._inbox.surface_at(south, west, np.datetime64(int(day * 86400), "s"))
+        return self._inbox.surface_at(south, west, np.datetime64(int(day * DAY_SECONDS), "s"))

@@ -172,9 +172,9 @@ def _follow_ctd(onboard: Onboard, datagrams: bool, chunks: Iterator[bytes]) -> N
 def _keep_checking(onboard: Onboard, device: str, faults: Faults) -> None:
     def seconds() -> float:
         try:
-            return int(onboard.navigation.now().time.astype(int))
+            return times.unix_seconds(onboard.navigation.now().time)
         except InputError:  # the date is unknown, but the clock still measures intervals
-            return int(times.now().astype(int))
+            return times.unix_seconds(times.now())
 
     settings, surfaced = onboard.settings, onboard.navigation.surfaced
     mailbox = Mailbox(

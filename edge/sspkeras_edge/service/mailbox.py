@@ -9,8 +9,8 @@ from pathlib import Path
 from sspkeras_edge.link.modem import CommandRefused, Modem, ModemError, Port
 from sspkeras_edge.store.clock import uptime
 from sspkeras_edge.store.state import read_note, write_note
+from sspkeras_edge.times import DAY_SECONDS
 
-_DAY_SECONDS = 86400
 # A satellite is in view for minutes, and a vehicle at the surface for hardly longer.
 _BURST_SECONDS, _BURST_PAUSE = 300, (10, 30)
 
@@ -123,4 +123,4 @@ class Mailbox:
             # The clock went back. Those checks count as made now, or they would never expire.
             checks, emptied = [min(check, now) for check in checks], emptied and min(emptied, now)
             write_note(self.note, checks=checks, emptied=emptied)
-        return [check for check in checks if now - check < _DAY_SECONDS], emptied
+        return [check for check in checks if now - check < DAY_SECONDS], emptied

@@ -4,6 +4,7 @@ import logging
 from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from queue import Queue
 from time import monotonic
@@ -61,7 +62,7 @@ class Measuring:
     def _placed(self, sample: Sample) -> Sample:
         now, position = np.nan, (np.nan, np.nan)
         if np.isnan(sample.time):
-            now = _seconds(self._navigation.now().time)
+            now = times.unix_seconds(self._navigation.now().time)
         else:
             self._check_date(sample.time, "a sample")
         if np.isnan(sample.latitude + sample.longitude):
@@ -73,16 +74,19 @@ class Measuring:
     def _check_date(self, seconds: float, subject: object) -> None:
         """One wrong date must not outrank, as the newest, every sample that follows it."""
         if (
-            seconds > _seconds(times.now())
-            and seconds > _seconds(self._navigation.now().time) + 86400
+            seconds > times.unix_seconds(times.now())
+            and seconds > times.unix_seconds(self._navigation.now().time) + times.DAY_SECONDS
         ):
-            raise InputError(f"{subject} is dated {_time(seconds)}, which is yet to come")
+            date = np.datetime64(int(seconds), "s")
+            raise InputError(f"{subject} is dated {date}, which is yet to come")
 
     def take_samples(self, samples: Sequence[Sample]) -> dict[str, Any]:
         """Those of a query, which count at once. Gives the reply."""
         if not samples:
             return {"samples_taken": 0, "samples_dropped": {}}
-        cast, dropped = self._from_queries.checked(sorted(map(self._placed, samples), key=_when))
+        cast, dropped = self._from_queries.checked(
+            sorted(map(self._placed, samples), key=attrgetter("time"))
+        )
         if cast:
             self.store.add(cast)
         return {"samples_taken": len(cast.depth) if cast else 0, "samples_dropped": dropped}
@@ -110,7 +114,7 @@ class Measuring:
                 raise
             advice = "only a file that comes while the service has a fix can do without"
             raise Unsuitable(path, error.reason, advice) from None
-        self._check_date(_seconds(max(cast.time for cast in casts)), path)
+        self._check_date(times.unix_seconds(max(cast.time for cast in casts)), path)
         first = casts[0]
         start = path, first.depth[0], np.min(Measurements.of([first])["sample_time"])
         # A log that has only grown is its own copy, so it needn't cause a write each time.
@@ -170,15 +174,3 @@ class _Report:
             log.info("CTD: took %d samples; dropped %s", self._taken, faults or "none")
             self._taken, self._dropped = 0, Counter()
             self._due = monotonic() + _REPORT_SECONDS
-
-
-def _seconds(time: np.datetime64) -> int:
-    return int(time.astype(int))
-
-
-def _time(seconds: float) -> np.datetime64:
-    return np.datetime64(int(seconds), "s")
-
-
-def _when(sample: Sample) -> float:
-    return sample.time

@@ -149,7 +149,7 @@ class Navigation:
             return KnownPosition(latitude, longitude, clock.uptime() - moment)
         if note := self._saved:
             now = self.now()
-            age = int(now.time.astype(int)) - note["seconds"]
+            age = times.unix_seconds(now.time) - note["seconds"]
             return KnownPosition(
                 note["latitude"], note["longitude"], None if now.guessed or age < 0 else age
             )
@@ -170,6 +170,6 @@ class Navigation:
         if fix:
             latitude, longitude, moment = fix
             with suppress(OSError, InputError):
-                seconds = int(self.now().time.astype(int)) - int(clock.uptime() - moment)
+                seconds = times.unix_seconds(self.now().time) - int(clock.uptime() - moment)
                 self._saved = {"latitude": latitude, "longitude": longitude, "seconds": seconds}
                 write_note(self._notes / "position.json", **self._saved)

@@ -8,7 +8,7 @@ import numpy as np
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Position, afloat, check_position
 from sspkeras_edge.reading.live import Sample
-from sspkeras_edge.times import parse_time
+from sspkeras_edge.times import parse_time, unix_seconds
 
 _ORDERS = ("check_mailbox", "send_to_sonar")
 _NUMBERS = (
@@ -131,7 +131,7 @@ def _sample(row: dict[str, Any], position: Position | None, time: np.datetime64 
             raise InputError(f"give its {one} or {other}")
     own_position, own_time = _place_and_time(row)
     time = time if own_time is None else own_time
-    seconds = np.nan if time is None else int(time.astype(int))
+    seconds = np.nan if time is None else unix_seconds(time)
     readings = {key: _number(row[key], key) for key in _READINGS if key in row}
     return Sample(seconds, *(own_position or position or (np.nan, np.nan)), **readings)
 

@@ -66,7 +66,7 @@ def remember_time(path: Path, time: np.datetime64, *, from_fix: bool) -> None:
     note = read_note(path)
     if from_fix or not (note and note["from_fix"] and in_this_boot(note)):
         with suppress(OSError):
-            write_note(path, seconds=int(time.astype(int)), from_fix=from_fix, **this_moment())
+            write_note(path, seconds=times.unix_seconds(time), from_fix=from_fix, **this_moment())
 
 
 def best_time(path: Path, packets: Mapping[np.datetime64, Path]) -> Now:
@@ -89,7 +89,7 @@ def best_time(path: Path, packets: Mapping[np.datetime64, Path]) -> Now:
         runs = np.split(dates, np.flatnonzero(np.diff(dates) > _LONGEST_GAP) + 1)
         newest = max(runs, key=len)[-1]
         # A clock that shows the wrong date still measures how long ago a packet came.
-        waited = int(wall.astype(int)) - packets[newest].stat().st_mtime
+        waited = times.unix_seconds(wall) - packets[newest].stat().st_mtime
         earliest.append(newest + int(min(max(waited, 0), uptime())))
     if not earliest:
         raise InputError(f"the clock says {wall}, so it was lost; give the time with --time")

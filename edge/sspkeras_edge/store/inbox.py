@@ -18,7 +18,7 @@ from sspkeras_edge.link.packet import Header, Packet, Period, decode
 from sspkeras_edge.reading import Cast
 from sspkeras_edge.store.clock import Now, best_time, remember_time
 from sspkeras_edge.store.state import exclusive
-from sspkeras_edge.times import DAY, Time, parse_time
+from sspkeras_edge.times import DAY, DAY_SECONDS, Time, parse_time, unix_seconds
 
 FORMAT_VERSION = 1
 MOST_PACKETS = 64  # more than the 50 that a gateway queues
@@ -148,7 +148,7 @@ class Inbox:
         """
         check_position(latitude, longitude)
         corner = math.floor(latitude) - REACH, int(wrap_longitude(math.floor(longitude) - REACH))
-        day, entries = float(parse_time(time).astype(int)) / 86400, self._entries()
+        day, entries = unix_seconds(parse_time(time)) / DAY_SECONDS, self._entries()
         sst, sea_level = (
             _merge(_windows(entries, field, *corner, day), *corner, day) for field in (0, 1)
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from sspkeras_edge.inference import SstReading, SurfaceGrid
 from sspkeras_edge.store.state import read_note, write_note
+from sspkeras_edge.times import unix_seconds
 
 # A thermometer that speaks every second would wear out an SD card, so small changes wait.
 _WORTH_SAVING_DEGREES, _WORTH_SAVING_SECONDS = 0.02, 600
@@ -43,7 +44,7 @@ class LocalSst:
         write_note(
             self._path,
             degrees=reading.degrees,
-            seconds=int(reading.time.astype(int)),
+            seconds=unix_seconds(reading.time),
             latitude=reading.latitude,
             longitude=reading.longitude,
         )

@@ -24,12 +24,13 @@ from sspkeras.sources.fetch.subsets import OISST, RECENT_OISST, SEA_LEVEL, Datas
 from sspkeras.sources.surface.regrid import box_around
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, wrap_longitude
+from sspkeras_edge.times import DAY_SECONDS
 
 Product = Literal["sst", "sea_level", "argo"]
 
 FRESH_SECONDS = 3600
 MOST_DAYS = 92  # between the first time and the last
-_KEPT_SECONDS = 60 * 86400
+_KEPT_SECONDS = 60 * DAY_SECONDS
 _SNAP_DEGREES = 5  # so that places near each other share their files
 _WIDE = 60 * 60  # square degrees, past which only the newest day's fields are fetched
 

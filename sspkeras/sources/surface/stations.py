@@ -18,7 +18,7 @@ from sspkeras_edge.geo import earth_centred, wrap_longitude
 from sspkeras_edge.inference import Stencils
 from sspkeras_edge.points import points_of
 from sspkeras_edge.reading import Table, within
-from sspkeras_edge.times import DAY
+from sspkeras_edge.times import DAY, DAY_SECONDS
 
 NEAR_KM = 10.0
 _KM_PER_DAY = 2.0  # of two readings about as near, the one closer in time wins
@@ -124,5 +124,5 @@ def _with_sea_level(table: Table, variable: str | None) -> tuple[Table, Kind]:
 
 def _in_space_and_time(latitude: np.ndarray, longitude: np.ndarray, time: np.ndarray) -> np.ndarray:
     """Kilometres in four dimensions, in which different days lie far apart."""
-    day, part = np.divmod(time.astype(np.int64) / 86400, 1)
+    day, part = np.divmod(time.astype(np.int64) / DAY_SECONDS, 1)
     return np.stack([*earth_centred(latitude, longitude), 1000 * day + _KM_PER_DAY * part], axis=1)

@@ -22,12 +22,12 @@ from sspkeras_edge.inference.assimilation.legs import (
 )
 from sspkeras_edge.inference.assimilation.nodes import nearest_node
 from sspkeras_edge.reading import Cast, checked_casts
+from sspkeras_edge.times import DAY_SECONDS
 
 FORMAT_VERSION = 1
 FURTHEST_KM, OLDEST_CAST_DAYS = 300.0, 60.0
 LEGS_AT_ONCE = 12
 _KM_A_DAY = 5.0  # in ranking legs, a day's age counts as this distance
-_DAY = 86400.0
 _FIRST, _LAST, _LAYERS = 4, 5, 6  # in a leg's outline, after its event
 _MOST_STREAMS = 16  # of a bounded filter
 
@@ -158,10 +158,12 @@ class CastFilter:
     def near(self, event: np.ndarray, hindsight: bool = False) -> Nearby:
         """The legs that say most about an event. Without `hindsight`, only earlier samples."""
         now = event[3]
-        latest = now + hindsight * OLDEST_CAST_DAYS * _DAY
+        latest = now + hindsight * OLDEST_CAST_DAYS * DAY_SECONDS
         with self._lock:
             held = self._outlines
-            recent = (held[:, _FIRST] <= latest) & (held[:, _LAST] >= now - OLDEST_CAST_DAYS * _DAY)
+            recent = (held[:, _FIRST] <= latest) & (
+                held[:, _LAST] >= now - OLDEST_CAST_DAYS * DAY_SECONDS
+            )
             numbers = np.flatnonzero(recent)
             outlines, legs, count = held[numbers], self._legs.copy(), len(held)
         unfinished = np.flatnonzero(outlines[:, _LAST] > latest)
@@ -232,7 +234,7 @@ class CastFilter:
 
 def _remoteness(outlines: np.ndarray, event: np.ndarray) -> np.ndarray:
     km = np.sqrt(((outlines[:, :3] - event[:3]) ** 2).sum(1))
-    return km + abs(outlines[:, 3] - event[3]) * (_KM_A_DAY / _DAY)
+    return km + abs(outlines[:, 3] - event[3]) * (_KM_A_DAY / DAY_SECONDS)
 
 
 def _best_by_layer(layers: np.ndarray, count: int) -> np.ndarray:

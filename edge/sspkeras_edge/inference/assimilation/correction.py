@@ -17,12 +17,13 @@ from sspkeras_edge.inference.model import Model
 from sspkeras_edge.inference.stencil import Stencils
 from sspkeras_edge.profile import Profile, Reason, Status
 from sspkeras_edge.reading import Cast
+from sspkeras_edge.times import DAY_SECONDS
 
 INLAND_KM = 10.0  # how near a cast must be to answer for a place that the model lacks
 _SAME_SEABED_KM = 1.0
 # Within this distance and time a leg is set against the model here; from twice those, against the
 # model at its own place.
-_SAME_MODEL = np.array([15.0, 15.0, 15.0, 2 * 86400.0])
+_SAME_MODEL = np.array([15.0, 15.0, 15.0, 2 * DAY_SECONDS])
 _SAME_DIVE = np.array([7.0, 7.0, 7.0, 4 * 3600.0])
 _COASTAL = Reason.SHELF | Reason.ENCLOSED
 

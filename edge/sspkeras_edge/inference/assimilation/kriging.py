@@ -11,6 +11,7 @@ import numpy as np
 
 from sspkeras_edge.inference.assimilation.nodes import NODES, NODES_A_LAYER
 from sspkeras_edge.inference.assimilation.scales import Scales
+from sspkeras_edge.times import DAY_SECONDS
 
 INSTRUMENT_VARIANCE = 0.02**2  # (m/s)^2
 BIAS, EDDY, FRONT, TIDE, WAVE = range(5)
@@ -101,7 +102,7 @@ def _likeness(
     events[:, :-1], known[:, :-1] = offset * present[..., None], present
     place, seconds = events[..., :3], events[..., 3]
     place *= 1 - _HERE_KM / np.maximum(np.sqrt(np.vecdot(place, place)), _HERE_KM)[..., None]
-    days = np.sign(seconds) * np.maximum(abs(seconds) - _NOW_SECONDS, 0) / 86400
+    days = np.sign(seconds) * np.maximum(abs(seconds) - _NOW_SECONDS, 0) / DAY_SECONDS
     products, squares = place @ place.mT, np.vecdot(place, place)
     km_squared = np.maximum(squares[:, :, None] + squares[:, None] - 2 * products, 0)
     lag = days[:, :, None] - days[:, None]
