@@ -7,7 +7,7 @@ from typing import Any
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Position
 from sspkeras_edge.inference import Model
-from sspkeras_edge.link import describe, read_message
+from sspkeras_edge.link import PACKET_ENDINGS, describe, read_message
 from sspkeras_edge.times import Time
 
 
@@ -39,7 +39,7 @@ def inspect(
     >>> facts["precision"], facts["simulated"], facts["depth"][-1]
     ('int8', False, 2000.0)
     """
-    if path and Path(path).suffix.lower() in (".sbd", ".hex"):
+    if path and Path(path).suffix.lower() in PACKET_ENDINGS:
         try:
             return describe(read_message(Path(path)))
         except InputError as error:

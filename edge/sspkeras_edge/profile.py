@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 MARK = "sspkeras estimate"  # in every file that we write, so that none is taken for a cast
 SPEED_RANGE = (1380.0, 1700.0)  # m/s: from fresh water at freezing to the deepest trench
+LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
+PRESSURE_GRADIENT = 0.0165  # m/s a metre, in uniform water
 Z_90 = 1.645  # standard deviations on either side that hold 90% of a normal error
 
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from sspkeras_edge.reading import Cast
 
 MARGIN_DEGREES = 8.0  # for the floats that count, and the fields around them
-_NEARBY_KM = 300.0
 _PLACES_CHECKED = 256
 
 latest_option = click.option(
@@ -129,15 +128,16 @@ def _recent_floats(files: list[Path], times: np.ndarray) -> list[Cast]:
 
 def _floats_age(floats: list[Cast], places: Points) -> str:
     from sspkeras_edge.geo import distance_km
+    from sspkeras_edge.inference import FURTHEST_KM
 
     last, where = places.time.max(), (places.latitude, places.longitude)
     near = [
         cast.time
         for cast in floats
         if cast.time <= last
-        and distance_km(cast.latitude, cast.longitude, *where).min() <= _NEARBY_KM
+        and distance_km(cast.latitude, cast.longitude, *where).min() <= FURTHEST_KM
     ]
-    count = f"{len(near)} profile{'s' * (len(near) > 1)} within {_NEARBY_KM:g} km"
+    count = f"{len(near)} profile{'s' * (len(near) > 1)} within {FURTHEST_KM:g} km"
     return f"{count}, the newest of {_dated(max(near), last)}" if near else ""
 
 

@@ -46,10 +46,10 @@ def command(
     from sspkeras_edge.files import write_atomically
     from sspkeras_edge.geo import parse_position
     from sspkeras_edge.inference import STALE_DAYS
-    from sspkeras_edge.link import read_key
+    from sspkeras_edge.link import PACKET_ENDINGS, read_key
     from sspkeras_edge.times import DAY, now, parse_time
 
-    if out and out.suffix.lower() not in (".sbd", ".hex"):
+    if out and out.suffix.lower() not in PACKET_ENDINGS:
         raise InputError(f"{out}: a packet's file must end in .sbd or .hex")
     if flush and not rockblock:
         raise InputError("--flush needs --rockblock")

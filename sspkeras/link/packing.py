@@ -13,6 +13,7 @@ import sspkeras
 from sspkeras.link.floats import nearby_casts
 from sspkeras.sources import open_surface
 from sspkeras.sources.inputs import Files
+from sspkeras.sources.surface.fields import TITLES
 from sspkeras_edge import link
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.geo import Box, check_position, wrap_longitude
@@ -32,7 +33,6 @@ TARGET_ERROR = 0.10  # degrees Celsius, RMS
 WORST_ERROR = 0.5  # past this a packet would mislead a model that trusts its SST
 CASTS_SHARE = 0.7  # of a message's bytes, at most, if it holds SST too
 _OVERHEAD = 11  # bytes of header and check
-_LABELS = {"sst": "SST", "sea_level": "sea level"}
 
 
 @dataclass(frozen=True)
@@ -257,7 +257,7 @@ def _latest(start: np.ndarray, end: np.ndarray, time: np.datetime64, name: str) 
     index = int(match_periods(start, time))
     if index < 0 or (time - end[index]) / DAY > OLDEST_DAYS:
         raise InputError(
-            f"the {_LABELS[name]} runs from {start[0]} to {end[-1]}, "
+            f"the {TITLES[name]} runs from {start[0]} to {end[-1]}, "
             f"and has nothing for {time} or the {OLDEST_DAYS:g} days before"
         )
     return index
@@ -274,7 +274,7 @@ def _field_at(
     field = _Field(grid, index, Period(first, max(last - first, 1)))
     if np.isnan(field.square(math.floor(latitude) - 1, math.floor(longitude) - 1, 3)).all():
         raise InputError(
-            f"the {_LABELS[name]} of {field.period} has no value at or beside "
+            f"the {TITLES[name]} of {field.period} has no value at or beside "
             f"{latitude:g},{longitude:g}: is that on land, or outside the files' area?"
         )
     return field

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sspkeras.sections.route import USUAL_SPACING, Route
-from sspkeras_edge.acoustics import LOWEST_SEABED, check_bottom_depth
+from sspkeras_edge.acoustics import check_bottom_depth
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference import Estimator
-from sspkeras_edge.profile import Estimates, Status
+from sspkeras_edge.profile import LOWEST_SEABED, Estimates, Status
 
 if TYPE_CHECKING:
     from sspkeras.sources import Files

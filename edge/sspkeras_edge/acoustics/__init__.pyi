@@ -1,6 +1,5 @@
 from .attenuation import absorption as absorption
 from .attenuation import francois_garrison as francois_garrison
-from .column import LOWEST_SEABED as LOWEST_SEABED
 from .column import check_bottom_depth as check_bottom_depth
 from .column import check_draft as check_draft
 from .column import water_depth as water_depth

@@ -4,15 +4,10 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference import extend_to
-from sspkeras_edge.profile import Profile, Status, linear_shares
+from sspkeras_edge.profile import LOWEST_SEABED, Profile, Status, linear_shares
 
-LOWEST_SEABED = 12000.0  # m: below every trench, and where Kongsberg wants a profile to end
-LEAST_CLEARANCE = (
-    5.0  # m: assumed under a transducer that our guess of the seabed would put aground
-)
-_DEEP_LAYERS = (
-    24  # below the last level, where speed is so nearly straight that more only cost time
-)
+LEAST_CLEARANCE = 5.0  # m: assumed under a transducer that the coarse seabed would put aground
+_DEEP_LAYERS = 24  # below the last level, where speed is so straight that more only cost time
 
 
 def check_bottom_depth(bottom_depth: float | None) -> None:

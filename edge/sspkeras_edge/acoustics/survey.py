@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sspkeras_edge.acoustics.column import (
-    LOWEST_SEABED,
     check_draft,
     column_of,
     level_factors,
@@ -17,7 +16,7 @@ from sspkeras_edge.acoustics.column import (
 )
 from sspkeras_edge.acoustics.soundings import OUTER_BEAM, SOUNDING_LIMIT, sounding_weights
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.profile import SPEED_RANGE, Z_90, Profile
+from sspkeras_edge.profile import LOWEST_SEABED, SPEED_RANGE, Z_90, Profile
 
 WIDEST_BEAM = 75.0  # degrees: as far as most multibeam sonars reach
 ANGLES = np.arange(0, WIDEST_BEAM + 0.5)

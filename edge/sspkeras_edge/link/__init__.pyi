@@ -6,6 +6,7 @@ from .cast_coder import row_of as row_of
 from .checksum import read_key as read_key
 from .packet import MOST_BYTES as MOST_BYTES
 from .packet import MOST_CELLS as MOST_CELLS
+from .packet import PACKET_ENDINGS as PACKET_ENDINGS
 from .packet import SCALES as SCALES
 from .packet import STEPS as STEPS
 from .packet import Header as Header

@@ -15,6 +15,7 @@ from sspkeras_edge.link.checksum import CHECKSUM_BYTES, KEY_VARIABLE, checksum, 
 from sspkeras_edge.times import DAY_SECONDS
 
 FORMAT_VERSION = 2  # that of a packet with casts; one without is still written as version 1
+PACKET_ENDINGS = (".sbd", ".hex")
 MOST_BYTES = 100_000
 MOST_CELLS = 128  # on a side
 MOST_DAYS = 32  # in a period

@@ -4,6 +4,8 @@ from .argo import refuse_secondary as refuse_secondary
 from .flags import bad_meanings as bad_meanings
 from .flags import good_by_scheme as good_by_scheme
 from .flags import is_flag_name as is_flag_name
+from .grouping import LEAP_KM as LEAP_KM
+from .grouping import PAUSE_SECONDS as PAUSE_SECONDS
 from .grouping import group_rows as group_rows
 from .measurements import NO_TIME as NO_TIME
 from .measurements import NOT_MEASURED as NOT_MEASURED

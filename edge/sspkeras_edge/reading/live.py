@@ -12,12 +12,12 @@ from sspkeras_edge.errors import InputError
 from sspkeras_edge.reading.measurements import Cast, Fault, Measurements
 from sspkeras_edge.reading.parsing import BLANKS, Misspelt, parse_times
 from sspkeras_edge.reading.quality import DAMP, SPLASH_DEPTH
-from sspkeras_edge.reading.quantities import meaning, plain, table_headings, to_standard
+from sspkeras_edge.reading.quantities import ATMOSPHERE, meaning, plain, table_headings, to_standard
 from sspkeras_edge.reading.water import checked
+from sspkeras_edge.times import unix_seconds
 
 SAMPLES_BEFORE, SAMPLES_AFTER = 10, 4  # against which one is checked
 _LANDMARK_METRES, _LANDMARK_SECONDS = 2.0, 3600
-_ATMOSPHERE = 10.1325  # dbar
 _LONGEST_LINE = 1000
 _HUGE = 1e9  # in any unit
 _SKIPPED = ("skip", "ignore", "")
@@ -102,7 +102,7 @@ def _column(number: int, entry: str) -> _Column | None:
     if quantity == "conductivity" and not unit:
         raise InputError("--ctd-columns: say conductivity:S/m or conductivity:mS/cm")
     zero, one = to_standard(np.array([0.0, 1.0]), quantity, unit, f"--ctd-columns: {name}").tolist()
-    return _Column(number, quantity, one - zero, zero - _ATMOSPHERE * absolute)
+    return _Column(number, quantity, one - zero, zero - ATMOSPHERE * absolute)
 
 
 def _check_list(quantities: list[str]) -> None:
@@ -123,7 +123,7 @@ def _seconds(text: str) -> float:
         raise InputError(f"the time {text!a:.40} {error}; or {advice}") from None
     if np.isnat(time):
         raise InputError("a line's time is blank")
-    return float(time.astype(int))
+    return float(unix_seconds(time))
 
 
 def split_lines(chunks: Iterable[bytes], *, datagrams: bool) -> Iterator[bytes]:

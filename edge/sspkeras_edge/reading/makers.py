@@ -5,6 +5,8 @@ import re
 import gsw
 import numpy as np
 
+from sspkeras_edge.profile import LOWEST_SEABED
+
 _AML_SENSORS = {
     "SV": ["sv"],
     "P": ["pressure"],
@@ -14,7 +16,6 @@ _AML_SENSORS = {
     "CT": ["conductivity", "temperature"],
 }
 _RBR_NAMES = {"Pres": "absolute pressure", "Pressure": "absolute pressure", "SoSUN": "sv"}
-_PADDING = 12_000  # m: the last row that Kongsberg's sonars require
 _MOST_SIEMENS, _MOST_MEGAPASCALS, _MEGAPASCAL_STEP = 7.5, 12.0, 0.06
 
 
@@ -47,7 +48,7 @@ def kongsberg_columns(columns: dict[str, np.ndarray], text: str) -> None:
     """
     found = re.search(r"\$(..)S(\d\d),", text)
     talker, kind = found.groups() if found else ("", "")
-    level = columns["depth"] = np.where(columns["depth"] < _PADDING, columns["depth"], np.nan)
+    level = columns["depth"] = np.where(columns["depth"] < LOWEST_SEABED, columns["depth"], np.nan)
     if kind[:1] in "45" or kind in ("04", "05"):
         fine = (
             not (level > _MOST_MEGAPASCALS).any()

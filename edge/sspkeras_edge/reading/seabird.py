@@ -12,7 +12,7 @@ from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.reading.instruments import Scans, at_station
 from sspkeras_edge.reading.measurements import NO_TIME, Fault, Measurements, Sampling
 from sspkeras_edge.reading.parsing import Misspelt, parse_degrees, parse_times
-from sspkeras_edge.reading.quantities import to_standard
+from sspkeras_edge.reading.quantities import FOOT, to_standard
 
 _FRESH_DBAR = 1 / 1.019716  # for each metre of Sea-Bird's fresh-water depth
 # Each name says its unit: the pattern, the quantity, the unit and a factor. The best come first.
@@ -24,7 +24,7 @@ _NAMES = tuple(
         (r"depSM?", "depth", "m", 1),
         (r"depSF", "depth", "ft", 1),
         (r"depFM?", "pressure", "dbar", _FRESH_DBAR),
-        (r"depFF", "pressure", "dbar", _FRESH_DBAR * 0.3048),
+        (r"depFF", "pressure", "dbar", _FRESH_DBAR * FOOT),
         *(
             (rf"t({sensor}){scale}{letter}", "temperature", unit, 1)
             for sensor in ("0|v2|49|nc|4", "1")

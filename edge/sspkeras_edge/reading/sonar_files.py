@@ -8,13 +8,12 @@ import numpy as np
 
 from sspkeras_edge.errors import InputError, Unsuitable
 from sspkeras_edge.geo import check_position
-from sspkeras_edge.profile import MARK
+from sspkeras_edge.profile import LOWEST_SEABED, MARK
 from sspkeras_edge.reading.measurements import NO_TIME, NOT_MEASURED, Measurements
 from sspkeras_edge.reading.parsing import parse_degrees, parse_number
 from sspkeras_edge.reading.quantities import FOOT
 
 SONAR_HEADER = r"\s*(?i:\( *SoundVelocity|Section +\d{4}-|FTP NEW|\[SVP_VERSION|## *MB-SVP)"
-_PADDING = 12_000  # m: the last row that Kongsberg's sonars require
 _FEET_ABOVE = 4000  # a sound speed; Hypack follows the survey's units
 
 _Place = tuple[float, float, np.datetime64]
@@ -26,7 +25,8 @@ def read_sonar_file(path: Path, content: str) -> Measurements:
     for section in sections:
         if np.median(section[:, 1]) > _FEET_ABOVE:
             section *= FOOT
-    sections = [section[section[:, 0] != _PADDING] for section in sections]
+    # Kongsberg's sonars require a last row at that depth.
+    sections = [section[section[:, 0] != LOWEST_SEABED] for section in sections]
     latitude, longitude, time = map(np.array, zip(*places, strict=True))
     cast = np.repeat(np.arange(len(rows)), list(map(len, sections)))
     columns = dict(zip(("depth", "sound_speed"), np.concatenate(sections).T, strict=True))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sspkeras_edge import reading
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.link.packet import read_message
+from sspkeras_edge.link.packet import PACKET_ENDINGS, read_message
 from sspkeras_edge.store.state import file_version
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class WatchedFolder:
 
         Raises OSError if the folder has gone or the store can't be written.
         """
-        paths = {p for p in self._folder.iterdir() if p.suffix.lower() in (".sbd", ".hex")}
+        paths = {p for p in self._folder.iterdir() if p.suffix.lower() in PACKET_ENDINGS}
         self._tried = {path: version for path, version in self._tried.items() if path in paths}
         for path in sorted(paths):
             version = file_version(path)

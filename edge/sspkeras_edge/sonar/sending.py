@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 
-from sspkeras_edge.acoustics import LOWEST_SEABED
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.link import ports
-from sspkeras_edge.profile import Profile
+from sspkeras_edge.profile import LOWEST_SEABED, Profile
 from sspkeras_edge.sonar.datagrams import Speeds, profile_datagram, read_echo
 from sspkeras_edge.writers import LabelledProfile
 

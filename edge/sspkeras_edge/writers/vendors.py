@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspkeras_edge.acoustics import LOWEST_SEABED
 from sspkeras_edge.geo import wrap_longitude
 from sspkeras_edge.inference.extension import extended
-from sspkeras_edge.profile import MARK, Status
+from sspkeras_edge.profile import LOWEST_SEABED, MARK, Status
 from sspkeras_edge.writers.labelled import LabelledProfile, title
 
 ASVP_MARK = "SSPKERAS_ESTIMATE"  # a header field can't hold a space

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from sspkeras.sources.netcdf.variables import Contents, attribute
+from sspkeras_edge.reading import within
 
 Test = Callable[[np.ndarray], np.ndarray]  # of a flag's values: which pixels are kept
 
@@ -49,7 +50,7 @@ def flag_tests(contents: Contents, name: str, axes: tuple) -> dict[str, Test]:
 def _test(name: str, variable: xr.Variable, listed: bool) -> Test | None:
     name, standard = name.lower(), attribute(variable, "standard_name")
     if name in GOOD_LEVELS:
-        return partial(_between, *GOOD_LEVELS[name])
+        return partial(within, limits=GOOD_LEVELS[name])
     meanings = attribute(variable, "flag_meanings").lower().split()
     codes, bits = (_codes(variable, key, len(meanings)) for key in ("flag_values", "flag_masks"))
     unwanted = _POOR.search if listed or _QUALITY_NAME.fullmatch(name) else _NOT_SEA.fullmatch
@@ -61,18 +62,14 @@ def _test(name: str, variable: xr.Variable, listed: bool) -> Test | None:
     # A mere name, such as `land_mask`, doesn't say which side is 1. `stand_ins` finds that land.
     half = 50 if attribute(variable, "units") == "%" else 0.5
     if standard in _LAND_SHARES or (name == "lsm" and not standard):
-        return partial(_between, -np.inf, half)
-    return partial(_between, half, np.inf) if standard in _SEA_SHARES else None
+        return partial(within, limits=(-np.inf, half))
+    return partial(within, limits=(half, np.inf)) if standard in _SEA_SHARES else None
 
 
 def _codes(variable: xr.Variable, key: str, count: int) -> list[int]:
     """Some providers write the list as text, such as `1b, 2b, 4b`."""
     found = [int(float(code)) for code in re.findall(r"-?\d+\.?\d*", attribute(variable, key))]
     return found if len(found) == count else []
-
-
-def _between(low: float, high: float, flags: np.ndarray) -> np.ndarray:
-    return (flags >= low) & (flags <= high)
 
 
 def _none_of(codes: list[int], flags: np.ndarray) -> np.ndarray:

@@ -6,11 +6,10 @@ import numpy as np
 
 from sspkeras.sources.surface.fields import Kind
 from sspkeras_edge.errors import InputError
-from sspkeras_edge.inference import OFFSETS, Model, Stencils, graph_position
+from sspkeras_edge.inference import OFFSETS, SEA_LEVEL_RISE, Model, Stencils, graph_position
 from sspkeras_edge.times import DAY, YEAR_DAYS
 
 _MIDDLE_OF_MEAN = np.datetime64("2003-01-01")
-_RISE_A_YEAR = 0.0035  # m
 # The median of n cells may stray from the mean by a + b / sqrt(n) metres. In 14 years of monthly
 # altimetry it strayed by up to 1.2 m for one cell, 0.34 m for 25, and 0.19 m for 400.
 # A field that names its zero gets the benefit of the doubt.
@@ -57,7 +56,7 @@ class MeanTopography:
         cells = cells[:: len(cells) // _CELLS_CHECKED + 1]
         place = _centres(cells)
         mean = self.of_cells(*place)
-        rise = _RISE_A_YEAR * ((time - _MIDDLE_OF_MEAN) / DAY) / YEAR_DAYS
+        rise = SEA_LEVEL_RISE * ((time - _MIDDLE_OF_MEAN) / DAY) / YEAR_DAYS
         offset = globe.ravel()[cells] - (0 if kind == Kind.ANOMALY else mean) - rise
         if not (known := np.isfinite(mean)).any():
             return

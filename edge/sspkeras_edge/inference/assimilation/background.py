@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sspkeras_edge.inference.assimilation.nodes import NODES
+from sspkeras_edge.profile import PRESSURE_GRADIENT
 
-_PRESSURE_GRADIENT = 0.0165  # m/s a metre, in uniform water
 # Where the model has no answer at all.
 _UNKNOWN_SPREAD, _UNKNOWN_SALINITY = 8.0, 30.0
 
@@ -49,4 +49,4 @@ class Background(NamedTuple):
 
 
 def _carried_down(depth: np.ndarray, speed: np.ndarray) -> np.ndarray:
-    return np.interp(NODES, depth, speed) + _PRESSURE_GRADIENT * np.maximum(NODES - depth[-1], 0)
+    return np.interp(NODES, depth, speed) + PRESSURE_GRADIENT * np.maximum(NODES - depth[-1], 0)

@@ -17,9 +17,7 @@ EVENT = slice(X, DOUBT)
 _STRAIGHT_GAP = 15.0  # metres; across a wider gap between samples, the model gives the shape
 _WIDEST_GAP = 30.0  # metres, plus the depth; a wider one counts as not measured
 _NEAR_SURFACE = 6.0  # metres: the top sample of all, if this shallow, speaks for the water above it
-_WAVE_METRES = (
-    10.0  # plus 2% of the depth: this far from a sample, the water may as well have moved
-)
+_WAVE_METRES = 10.0  # plus 2% of the depth: this far from a sample, the water may have moved
 _ASSUMED_SALINITY_DOUBT = 1.0
 
 Lazy = Callable[[], Background | None]  # most legs need no run of the model

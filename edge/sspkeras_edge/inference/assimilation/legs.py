@@ -12,11 +12,10 @@ import numpy as np
 
 from sspkeras_edge.geo import earth_centred
 from sspkeras_edge.inference.assimilation.nodes import NODES_A_LAYER, nearest_node
-from sspkeras_edge.reading import RANGES, Cast, Measurements, within
+from sspkeras_edge.reading import LEAP_KM, PAUSE_SECONDS, RANGES, Cast, Measurements, within
 
 TURN_METRES = 3.0  # back from its furthest depth, which is more than a swell moves a probe
 DWELL_SECONDS = 300.0  # without reaching a new depth
-PAUSE_SECONDS, LEAP_KM = 1800.0, 2.0
 PACKET_FORMAT = "packet"  # of casts that came over the link, coarsely rounded
 _AT_ONCE = 2048  # samples searched for a turn
 
