@@ -100,11 +100,13 @@ def point_at(latitude: float, longitude: float, time: Time) -> Points:
     return Points(np.array([latitude]), np.array([longitude]), np.array([parse_time(time)]))
 
 
+def points_among(places: Points | Grid, rows: np.ndarray) -> Points:
+    if isinstance(places, Grid):
+        time, row, column = np.unravel_index(rows, places.shape)
+        return Points(places.latitude[row], places.longitude[column], places.time[time])
+    return Points(**{name: x[rows] for name, x in vars(places).items() if x is not None})
+
+
 def batches_of(places: Points | Grid) -> Iterator[Points]:
     for first in range(0, len(places), ROWS_PER_BATCH):
-        rows = np.arange(first, min(first + ROWS_PER_BATCH, len(places)))
-        if isinstance(places, Grid):
-            time, row, column = np.unravel_index(rows, places.shape)
-            yield Points(places.latitude[row], places.longitude[column], places.time[time])
-        else:
-            yield Points(**{name: x[rows] for name, x in vars(places).items() if x is not None})
+        yield points_among(places, np.arange(first, min(first + ROWS_PER_BATCH, len(places))))

@@ -84,13 +84,10 @@ def _some_of(places: Points | Grid) -> Points:
     """Enough of the places to tell what the inputs are like there."""
     import numpy as np
 
-    from sspkeras_edge.points import Points
+    from sspkeras.places import points_among
 
     rows = np.random.default_rng(0).choice(len(places), min(len(places), _PLACES_CHECKED), False)
-    if isinstance(places, Points):
-        return Points(places.latitude[rows], places.longitude[rows], places.time[rows])
-    time, row, column = np.unravel_index(rows, places.shape)
-    return Points(places.latitude[row], places.longitude[column], places.time[time])
+    return points_among(places, rows)
 
 
 def _field_age(

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sspkeras.outputs.colours import BLUE, RED
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import atomic_path
 from sspkeras_edge.reading import Cast, place_and_time
@@ -16,7 +17,6 @@ _LABELS = {
     "temperature": "Temperature (°C)",
     "salinity": "Practical salinity",
 }
-_BLUE, _RED = "#14568c", "#b2182b"
 _MOST_POINTS = 200_000
 
 
@@ -53,7 +53,7 @@ def _has(cast: Cast, name: str) -> bool:
 def _draw_kept(axes: Axes, casts: Sequence[Cast], name: str) -> None:
     values, depth = np.concatenate([[getattr(cast, name), cast.depth] for cast in casts], axis=1)
     step = 1 + len(depth) // _MOST_POINTS
-    axes.plot(values[::step], depth[::step], ".", color=_BLUE, markersize=3)
+    axes.plot(values[::step], depth[::step], ".", color=BLUE, markersize=3)
     axes.set_xlabel(_LABELS[name])
     axes.locator_params("x", nbins=4)
     axes.ticklabel_format(axis="x", useOffset=False)
@@ -64,7 +64,7 @@ def _draw_dropped(axes: Axes, casts: Sequence[Cast], reasons: list[str]) -> None
     labels = []
     for place, reason in enumerate(reasons):
         depth = np.concatenate([cast.dropped.get(reason, []) for cast in casts])
-        axes.plot(np.full(len(depth), place), depth, "_", color=_RED, markersize=14)
+        axes.plot(np.full(len(depth), place), depth, "_", color=RED, markersize=14)
         labels.append(f"{len(depth):,} {reason}")
     axes.set_xticks(range(len(reasons)), labels, rotation=40, ha="right", fontsize=8)
     axes.set(title="Dropped", xlim=(-0.6, len(reasons) - 0.4))

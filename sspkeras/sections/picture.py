@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from sspkeras.outputs.colours import SAND
 from sspkeras.sections.section import Section
 
 _UPPER_OCEAN = 1000.0  # m: fronts and eddies reach about this deep
-_SAND = "#cdbb96"
 
 
 def write_png(section: Section, path: Path) -> None:
@@ -40,5 +40,5 @@ def _draw(
     )
     axes.figure.colorbar(filled, ax=axes, label=label, format="%g", pad=0.01)
     seabed = section.bathymetry
-    axes.fill_between(seabed.range / 1000, seabed.depth, section.depth[-1], color=_SAND, zorder=3)
+    axes.fill_between(seabed.range / 1000, seabed.depth, section.depth[-1], color=SAND, zorder=3)
     axes.set(ylim=(bottom, 0), ylabel="Depth (m)")
