@@ -7,7 +7,7 @@ import click
 from sspkeras.cli.latest import latest_inputs, latest_option
 from sspkeras_edge.cli import (
     cast_defaults,
-    dated,
+    dated_sst,
     note_casts,
     note_unused_reading,
     profile_options,
@@ -76,7 +76,7 @@ def command(
         outputs.check_output(out, overwrite, many=not at, bottom_depth=bottom_depth)
     measured = sspkeras.read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
     inputs: dict[str, Any] = {
-        "sst": dated(number_or_files(sst), sst_time),
+        "sst": dated_sst(number_or_files(sst), sst_time),
         "sea_level": sea_level,
         "casts": measured,
     }

@@ -4,7 +4,7 @@ import click
 
 from sspkeras.cli.latest import latest_inputs, latest_option
 from sspkeras.cli.predict import number_or_files
-from sspkeras_edge.cli import cast_defaults, dated, input_options, note_casts
+from sspkeras_edge.cli import cast_defaults, dated_sst, input_options, note_casts
 
 _ONE_READING_KM = 100.0  # as far as one SST may pass for a whole section's
 
@@ -60,7 +60,7 @@ def command(
     check_section_output(out, overwrite)
     measured = sspkeras.read_casts(casts, **cast_defaults(cast_at, cast_time)) if casts else None
     typed = number_or_files(sst)
-    inputs = {"sst": dated(typed, sst_time), "sea_level": sea_level, "casts": measured}
+    inputs = {"sst": dated_sst(typed, sst_time), "sea_level": sea_level, "casts": measured}
     if latest:
         route = Route.of(track or ends, time)
         inputs = latest_inputs(route.at(route.ranges(None)), settings["model"], **inputs)

@@ -1,11 +1,11 @@
 """The `sspkeras-edge` program."""
 
 from sspkeras_edge.cli.cast_notes import note_casts
-from sspkeras_edge.cli.common import (
-    Commands,
+from sspkeras_edge.cli.group import Commands
+from sspkeras_edge.cli.options import (
     cast_defaults,
     cast_place_options,
-    dated,
+    dated_sst,
     input_options,
     note_unused_reading,
     profile_options,
@@ -16,7 +16,7 @@ __all__ = [
     "Commands",
     "cast_defaults",
     "cast_place_options",
-    "dated",
+    "dated_sst",
     "input_options",
     "main",
     "note_casts",

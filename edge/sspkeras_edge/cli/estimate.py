@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sspkeras_edge.cli.cast_notes import note_casts
-from sspkeras_edge.cli.common import (
+from sspkeras_edge.cli.options import (
     cast_defaults,
-    dated,
+    dated_sst,
     note_unused_reading,
     profile_options,
 )
@@ -61,7 +61,7 @@ def command(
     position, moment = parse_position(at), Now(parse_time(time) if time else now())
     if out:
         writers.check_output(out, overwrite, bottom_depth=bottom_depth)
-    surface: SurfaceInput = dated(sst, sst_time)
+    surface: SurfaceInput = dated_sst(sst, sst_time)
     sea_level, measured = None, []
     if state:
         from sspkeras_edge.store import Inbox, installed_model

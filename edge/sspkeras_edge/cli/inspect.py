@@ -1,6 +1,6 @@
 import click
 
-from sspkeras_edge.cli.common import cast_defaults, cast_place_options
+from sspkeras_edge.cli.options import cast_defaults, cast_place_options
 
 
 @click.command()

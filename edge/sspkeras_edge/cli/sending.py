@@ -1,17 +1,18 @@
 """The options that send a profile to a sonar, and sending one from a command."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
 
+from sspkeras_edge.cli.options import with_options
 from sspkeras_edge.service.settings import Settings
 
 if TYPE_CHECKING:
     from sspkeras_edge.writers import LabelledProfile
 
-_OPTIONS = (
+send_options = with_options(
     click.option(
         "--send",
         multiple=True,
@@ -35,12 +36,6 @@ _OPTIONS = (
         help="How long to wait for that.",
     ),
 )
-
-
-def send_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def send_once(

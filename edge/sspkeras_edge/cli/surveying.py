@@ -1,12 +1,12 @@
 """The options that describe a multibeam survey."""
 
-from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
-Command = Callable[..., None]
+from sspkeras_edge.cli.options import Command, Decorator
+
 _OPTIONS = {
     "draft": (float, "METRES", "The transducer's depth.  [default: 0]"),
     "tolerance": (str, "PERCENT|ORDER", "Depth error allowed, or an IHO order.  [default: 0.25]"),
@@ -15,7 +15,7 @@ _OPTIONS = {
 }
 
 
-def survey_options(*, hull: bool = True) -> Callable[[Command], Command]:
+def survey_options(*, hull: bool = True) -> Decorator:
     """Gives a command one argument, `survey`, which is None if none of the options was typed."""
     names = [name for name in _OPTIONS if hull or name != "hull_speed"]
 
