@@ -193,6 +193,9 @@ class Predictor:
     def chunks(self, batches: Iterable[Points]) -> Iterator[xr.Dataset]:
         """Estimates in the points' order, a little at a time, so that memory stays flat.
 
+        With a `step`, each also holds `unstepped_sound_speed`, from which the writers take the
+        ducts and a .svp file's rows.
+
         Parameters
         ----------
         batches : iterable of Points
@@ -217,7 +220,10 @@ class Predictor:
 
         if (count := len(places)) * len(self.depth) > MOST_VALUES_IN_MEMORY:
             raise InputError(f"{count:,} profiles are too many to hold; write them with `chunks`")
-        return xr.concat(self.chunks(batches_of(places)), "profile", data_vars="all")
+        # The caller may change the speeds, and a hidden copy would then be written in their place.
+        chunks = self.chunks(batches_of(places))
+        listed = (chunk.drop_dims("unstepped_depth", errors="ignore") for chunk in chunks)
+        return xr.concat(listed, "profile", data_vars="all")
 
     def _job(self, points: Points) -> Job:
         place = points.latitude, points.longitude, points.time
@@ -252,7 +258,7 @@ def _chunk(model: Path, checksum: int, step: float | None, job: Job) -> xr.Datas
     estimator = _estimator(model, checksum, get_ident())
     found = estimator.run(job, step)
     deep = ("profile", "deep_depth"), found.deep_sound_speed
-    chunk = outputs.as_dataset(found, **estimator.model.label)
+    chunk = outputs.with_unstepped(outputs.as_dataset(found, **estimator.model.label), found)
     return chunk.assign(deep_sound_speed=deep, deep_depth=found.deep_depth)
 
 

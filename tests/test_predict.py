@@ -162,3 +162,18 @@ assert not {{"tensorflow", "keras"}} & set(sys.modules)
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
     assert "ok" in result.stdout
+
+
+@pytest.mark.parametrize("bottom", [[], ["--bottom-depth", 1250]])
+def test_a_step_changes_no_duct_and_no_sonar_file(bottom, tmp_path):
+    (track := tmp_path / "track.csv").write_text("time,latitude,longitude\n2026-02-01,30.5,162.5")
+    many, one = ["--points", track], ["--at", "30.5,162.5", "--time", "2026-02-01"]
+    found = []
+    for step in ([], ["--step", 300]):
+        for places, name in ((many, "many.svp"), (many, "many.nc"), (one, "one.nc")):
+            assert run("predict", *places, *step, *bottom, "--out", tmp_path / name).exit_code == 0
+        files = [xr.load_dataset(tmp_path / name) for name in ("many.nc", "one.nc")]
+        ducts = [(file.sonic_layer_depth.item(), file.channel_axis.item()) for file in files]
+        found.append((ducts, (tmp_path / "many.svp").read_text()))
+    assert found[0] == found[1]
+    assert np.isfinite(found[0][0]).all() and files[0].depth[1] == 300

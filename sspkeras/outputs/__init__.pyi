@@ -1,6 +1,7 @@
 from .dataset import as_dataset as as_dataset
 from .dataset import as_grid as as_grid
 from .dataset import profile_dataset as profile_dataset
+from .dataset import with_unstepped as with_unstepped
 from .formats import FORMATS as FORMATS
 from .formats import check_output as check_output
 from .formats import write_box as write_box

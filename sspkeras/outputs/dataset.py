@@ -67,6 +67,21 @@ def as_dataset(found: Profile | Estimates, model: str, simulated: bool) -> xr.Da
     )
 
 
+def with_unstepped(dataset: xr.Dataset, found: Profile | Estimates) -> xr.Dataset:
+    """With the depths that a step passed over, from which ducts and sonar files are made."""
+    own = found.unstepped
+    if own is None or own.stepped_speed is not found.sound_speed:
+        return dataset
+    speed = ("profile", "unstepped_depth"), np.atleast_2d(own.sound_speed)
+    return dataset.assign(unstepped_sound_speed=speed, unstepped_depth=own.depth)
+
+
+def unstepped(dataset: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The depths and the speeds before any step, or else those that there are."""
+    speed = dataset.get("unstepped_sound_speed", dataset.sound_speed)
+    return dataset[speed.dims[-1]].values, speed.values
+
+
 def as_grid(collection: xr.Dataset, axes: dict[str, np.ndarray]) -> xr.Dataset:
     """Profiles that run in C order over `axes`, with those as their dimensions."""
     shape = [len(values) for values in axes.values()]
@@ -123,8 +138,8 @@ def _completed(piece: xr.Dataset, first: int, bottom_depth: float | None) -> xr.
     levels = (piece[name].values for name in BY_LEVEL)
     depth, *cut = cut_at(bottom_depth or np.inf, piece.depth.values, *levels)
     variables = {name: (("profile", "depth"), x) for name, x in zip(BY_LEVEL, cut, strict=True)}
-    speed = variables["sound_speed"][1]
-    found = ducts(depth, speed) if bottom_depth else _ducts_above(piece.seabed.values, depth, speed)
+    own = cut_at(bottom_depth or np.inf, *unstepped(piece))
+    found = ducts(*own) if bottom_depth else _ducts_above(piece.seabed.values, *own)
     added = {name: ("profile", x.astype("f4")) for name, x in zip(DUCTS, found, strict=True)}
     numbers = np.arange(first, first + piece.sizes["profile"], dtype=np.int32)
     return piece.drop_dims("depth").assign(

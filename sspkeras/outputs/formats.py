@@ -23,6 +23,7 @@ def _write_netcdf(estimate: LabelledProfile, path: Path) -> None:
     from sspkeras.outputs import dataset, netcdf
 
     one = dataset.as_dataset(estimate.profile, estimate.model, estimate.simulated)
+    one = dataset.with_unstepped(one, estimate.profile)
     netcdf.write_profiles(dataset.pieces([one], estimate.bottom_depth), path)
 
 

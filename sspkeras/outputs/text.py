@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import xarray as xr
 
-from sspkeras.outputs.dataset import DUCTS, LAYOUT, PLACE, provenance
+from sspkeras.outputs.dataset import DUCTS, LAYOUT, PLACE, provenance, unstepped
 from sspkeras_edge import writers
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.inference import extend_to
@@ -51,12 +51,13 @@ def write_json(pieces: Iterator[xr.Dataset], path: Path) -> None:
 def write_caris(pieces: Iterator[xr.Dataset], path: Path, bottom_depth: float | None) -> None:
     """One section a profile. The format can't say "unavailable", so those are left out."""
     first = next(pieces)
-    if first.sizes["depth"] < 2:
+    depth, _ = unstepped(first)
+    if len(depth) < 2:
         raise InputError("a section needs at least two depths")
-    bottom = bottom_depth or float(first.depth[-1])
-    if bottom > first.depth[-1] and "deep_sound_speed" not in first:
+    bottom = bottom_depth or float(depth[-1])
+    if bottom > depth[-1] and "deep_sound_speed" not in first:
         raise InputError(
-            f"these estimates end at {first.depth.values[-1]:g} m, above the bottom depth; "
+            f"these estimates end at {depth[-1]:g} m, above the bottom depth; "
             "to extend a profile, write it alone (--at)"
         )
     with path.open("w", encoding="ascii", newline="") as file:
@@ -102,7 +103,7 @@ def _plain(name: str, values: np.ndarray) -> pl.Series:
 
 
 def _caris_sections(piece: xr.Dataset, bottom: float) -> Iterator[str]:
-    depth, speed, status = piece.depth.values, piece.sound_speed.values, piece.status.values
+    (depth, speed), status = unstepped(piece), piece.status.values
     deep_depth = np.asarray(piece.get("deep_depth", []))
     deep_speed = np.asarray(piece.get("deep_sound_speed", speed[:, :0]))
     time = piece.time.values.astype("datetime64[s]").tolist()
