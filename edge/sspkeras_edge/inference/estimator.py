@@ -165,6 +165,8 @@ class Estimator:
             self.assimilator.correct(found, job.casts, job.hindsight, unstepped, stepped)
         elif to_depth is not None:
             found.put_on(depth.copy(), to_depth)
+        if job.casts is not None and job.casts.refused_some:
+            found.reasons[found.status != Status.UNAVAILABLE] |= Reason.CASTS_UNUSED
         return found
 
     def _without_casts(self, job: Job, output: Arrays) -> Estimates:

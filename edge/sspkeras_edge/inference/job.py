@@ -41,9 +41,7 @@ class Job:
             raise InputError("sea level must be a field, such as a SurfaceGrid")
         rows = latitude, longitude, time
         height = None if sea_level is None else sea_level.stencils(*rows)
-        measured = (
-            (casts if isinstance(casts, CastFilter) else CastFilter(casts)) if casts else None
-        )
+        measured = casts if isinstance(casts, CastFilter) else CastFilter(casts) if casts else None
         return cls(*rows, _sst_stencils(sst, *rows), height, measured, hindsight)
 
     @property

@@ -276,3 +276,14 @@ def test_two_close_samples_never_make_a_steep_gradient_beyond_them(top, gap, fir
     beyond = abs(found.depth[1:] - top - gap / 2) > gap / 2 + 1.5 + top / 50
     assert abs(np.diff(departure))[beyond].max() < 0.3
     assert abs(departure).max() < 2.5 * max(abs(first), abs(second)) + 0.1
+
+
+def test_a_cast_of_which_the_checks_leave_nothing_shows_in_the_reasons():
+    good = cast_of([5, 50], 1, ago=HOUR)
+    in_km = replace(good, time=WHEN, sound_speed=good.sound_speed / 1000)
+    alone, beside, clean = (
+        ESTIMATOR.estimate(*HERE, WHEN, casts=casts).reasons
+        for casts in ([in_km], CastFilter([in_km, good]), [good])
+    )
+    assert alone == PLAIN.reasons | Reason.CASTS_UNUSED
+    assert beside == clean | Reason.CASTS_UNUSED and Reason.CASTS_UNUSED not in clean

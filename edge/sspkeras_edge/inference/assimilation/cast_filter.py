@@ -78,6 +78,7 @@ class CastFilter:
         self._streams: dict[str, _Stream] = {}
         self._lock = threading.Lock()
         self.version = object()  # another after each change
+        self.refused_some = False  # whether the checks left nothing of a cast
         self.add(casts)
 
     def __len__(self) -> int:
@@ -100,7 +101,10 @@ class CastFilter:
         """
         streams: dict[str, list[Cast]] = {}
         stamps: Counter[tuple] = Counter()
-        checked = checked_casts([casts] if isinstance(casts, Cast) else list(casts))
+        given = [casts] if isinstance(casts, Cast) else list(casts)
+        checked = checked_casts(given)
+        # Not on a vehicle, where one bad sample would then mark every later estimate.
+        self.refused_some |= len(checked) < len(given) and not self._most_legs
         for cast in sorted(checked, key=lambda cast: cast.time):
             # Casts that share a place and a time stamp, such as a bare date, are still apart.
             stamp = cast.source, cast.platform, cast.latitude, cast.longitude, cast.time
