@@ -12,6 +12,6 @@ sst: ocean/sst-monthly.nc
 sea_level: ocean/sea-level-monthly.nc
 upper_temperature: {files: world/upper-300m-monthly.nc, variable: t300, depth: 300, last_year: 2017}
 training:
-  epochs: 12
+  epochs: 16
   hold_out: float
   validation_share: 0.06

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sspkeras.history.atlas import Atlas, cell_of
+from sspkeras.history.atlas import LATITUDES, Atlas, cell_of
 from sspkeras.history.fitting import Observations
 from sspkeras.history.hints import PATTERNS
 from sspkeras.history.history import History, interpolate
@@ -89,9 +89,9 @@ class Matchups:
             (year - year_of(self.time)).astype(np.float32),
             mean_temperature(atlas, self.depth),
         )
-        rate = warming(usual, self.depth) * speed_per_degree(usual)
+        rate = warming(LATITUDES[:, None, None], self.depth) * speed_per_degree(usual)
         faster = years[:, None] * rate[cell_of(self.latitude, self.longitude)]
-        surface = self.surface_temperature + years * warming(self.surface_temperature, 0)
+        surface = self.surface_temperature + years * warming(self.latitude, 0)
         return replace(
             self, sound_speed=self.sound_speed + faster, surface_temperature=surface, year=year
         )
@@ -124,7 +124,7 @@ class Matchups:
         stencils.age[:] += days_before
         if self.year:
             years = (self.year - year_of(self.time))[:, None, None]
-            stencils.values[:] += years * yearly_change(field, stencils.values)
+            stencils.values[:] += years * yearly_change(field, self.latitude[:, None, None])
         if self.rise and field == "sea_level":
             return self.rise.removed_from(stencils, self.time)
         return stencils

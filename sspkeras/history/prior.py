@@ -10,7 +10,7 @@ import gsw
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from sspkeras.history.atlas import FINE, SHELF, Atlas
+from sspkeras.history.atlas import FINE, LATITUDES, SHELF, Atlas
 from sspkeras.history.eofs import MODES, eofs_of_shapes
 from sspkeras.history.filling import COLUMNS, ROWS, fill_land
 from sspkeras.history.hints import HINTS, fit_hints
@@ -33,9 +33,8 @@ ATLAS_BLUR = 2.0  # degrees
 
 def atlas_history(atlas: Atlas, depth: np.ndarray, step: int, year: float) -> History:
     to_levels = interpolation(atlas.depth, depth)
-    temperature = mean_temperature(atlas, depth)
-    warmer = (year - ATLAS_YEAR) * warming(temperature, depth)
-    per_degree = speed_per_degree(temperature)
+    warmer = (year - ATLAS_YEAR) * warming(LATITUDES[:, None, None], depth)
+    per_degree = speed_per_degree(mean_temperature(atlas, depth))
 
     def climate(
         monthly: np.ndarray, gradient: float, warmed: np.ndarray, per_sst: np.ndarray

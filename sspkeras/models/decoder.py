@@ -19,8 +19,8 @@ from sspkeras_edge.profile import Reason, Status
 class Guard:
     """How much of the network's correction is believed. A model stores its own."""
 
-    full_trust: float = 0.6  # from this trust up, a place is not far from the training profiles
-    kept_far: float = 0.48  # of the correction, far from every one, or on a shelf
+    full_trust: float = 0.6  # format 1 checked no water, and guarded where trust was below this
+    kept_far: float = 0.48  # of the correction, in unchecked water
     kept_far_at_surface: float = 0.9  # more, since SST measures the surface almost directly
     surface_layer: float = 60.0  # metres
     wider_far: float = 0.25  # shares of the spread that are added
@@ -43,7 +43,7 @@ class Calibration:
     labelled: int = 0  # how many levels had labels; 0 is all
     gain: float = 1.0  # on the correction
     spread: list[float] = field(default_factory=list)  # factors on the spread
-    far_spread: list[float] = field(default_factory=list)  # more, far from every training profile
+    far_spread: list[float] = field(default_factory=list)  # more, in unchecked water
 
 
 _SETTINGS = {"calibration": Calibration, "guard": Guard, "surface": Surface}
@@ -84,6 +84,9 @@ class Decoder(keras.layers.Layer):
         if knows_water:  # however strange the SST, the mixed layer follows it
             believed = tf.maximum(believed, self.guard.least_believed)
             believed += (1 - believed) * prior["mixed_layer"]
+            # With no field to go on, an unchecked correction is only the network's prejudice.
+            informed = tf.maximum(prior["sst_usable"], prior["sea_level_usable"])
+            believed *= tf.maximum(informed, prior["checked"])
             wider *= tf.exp(prior["log_spread"])
         applied = believed * kept * correction
         # What the guard removes might have been right, so it joins the uncertainty.
@@ -108,10 +111,10 @@ class Decoder(keras.layers.Layer):
         }
 
         familiar = prior["checked"] - prior["enclosed"] if knows_water else kept_at_depth
-        informed = tf.minimum(prior["sst_usable"], least_credible * familiar) >= 0.5
+        vouched = tf.minimum(prior["sst_usable"], least_credible * familiar) >= 0.5
         stale, available = prior["sst_age"] > self.guard.stale_days, prior["available"] > 0.5
         status = tf.where(stale, float(Status.STALE), float(Status.OK))
-        status = tf.where(informed, status, float(Status.CLIMATOLOGY))
+        status = tf.where(vouched, status, float(Status.CLIMATOLOGY))
         status = tf.where(available, status, float(Status.UNAVAILABLE))
         # Chosen, not added: some kernels turn a NaN into a number as they clamp a sum.
         return {
@@ -154,11 +157,11 @@ class Decoder(keras.layers.Layer):
             kept = [gain * (1 - far * (1 - share)) for share in (kept_far, guard.kept_far)]
             return [*kept, (1 + wider_far * far + guard.wider_on_shelf * shelf) * spread]
 
+        if "checked" in prior:  # a float nearby is not enough: validation must vouch for the place
+            far = 1 - prior["checked"]
+            return affine_parts(shares, far, prior["shelf"] * far)
         far = affine(lambda trust: [1 - trust / guard.full_trust], prior["trust"])
-        far, shelf = tf.maximum(far, prior["shelf"]), prior["shelf"]
-        if "checked" in prior:  # where validation vouches for the network, it needs no guard
-            far, shelf = far * (1 - prior["checked"]), shelf * (1 - prior["checked"])
-        return affine_parts(shares, far, shelf)
+        return affine_parts(shares, tf.maximum(far, prior["shelf"]), prior["shelf"])
 
     def _credible(self, strangeness: tf.Tensor) -> tf.Tensor:
         """(batch, 1, 2): by field, 1 until its anomaly is doubted, and 0 once it is ignored."""

@@ -1,6 +1,5 @@
 """Setting, on validation data, how much of the correction to use and how wide its spread is."""
 
-from dataclasses import replace
 from typing import Any
 
 import keras
@@ -10,16 +9,15 @@ from scipy.ndimage import gaussian_filter1d
 from sspkeras.dataset.matchups import Matchups
 from sspkeras.dataset.splits import Split
 from sspkeras.fusion.layer import Fusion
-from sspkeras.history.atlas import Atlas, cell_of
+from sspkeras.history.atlas import Atlas
 from sspkeras.levels import thickness, typical_spread
-from sspkeras.models.decoder import Calibration, Decoder, Guard
+from sspkeras.models.decoder import Calibration, Decoder
 from sspkeras.models.graph import assemble, runner
 from sspkeras.training.checks import Checks, Trials, atlas_speed
 from sspkeras_edge.inference import Stencils, model_inputs
 from sspkeras_edge.profile import Z_90
 
 PRIOR_PROFILES = 30  # with fewer validation profiles than this, the spread can only widen
-FAR_PRIOR_PROFILES = 2000  # far from all training profiles, it takes this many to relax the guard
 # At these depths, the least median spread over the globe, as a share of the typical one. Models
 # calibrated on several oceans come just above it.
 LEAST_SPREAD = (0, 100), (0.45, 0.55)
@@ -33,12 +31,8 @@ def calibrated_model(fusion: Fusion, core: keras.Model, split: Split, atlas: Atl
     trials = Trials.of(split.validation.brought_to(tables.year, atlas))
     matchups, measured = trials.matchups, trials.matchups.sound_speed
 
-    def model(
-        checks: dict[str, np.ndarray], guard: Guard | None = None, **found: Any
-    ) -> keras.Model:
-        decoder = Decoder(
-            depth, fusion.features.architecture, Calibration(labelled, **found), guard
-        )
+    def model(checks: dict[str, np.ndarray], **found: Any) -> keras.Model:
+        decoder = Decoder(depth, fusion.features.architecture, Calibration(labelled, **found))
         return assemble(fusion.with_tables(tables.changed("local", checks)), core, decoder)
 
     unguarded = dict.fromkeys(("checked", "checked_on_shelf"), np.ones((*atlas.sea.shape, 1)))
@@ -58,13 +52,8 @@ def calibrated_model(fusion: Fusion, core: keras.Model, split: Split, atlas: Atl
     local = Checks(trials, answer, atlas, tables, fusion.features)
     checks = local.checked(trials.error(answer["sound_speed"]), rival) | local.spread(answer)
 
-    far = tables["mean"].channel("trust")[cell_of(matchups.latitude, matchups.longitude)] < 0.1
-    kept = slope(
-        needed[far], offered[far], depth, Guard.kept_far, FAR_PRIOR_PROFILES / (far.sum() + 1)
-    )
-    guard = replace(Guard(), kept_far=min(kept, Guard.kept_far_at_surface))
     found = {"gain": gain, "spread": spread.tolist()}
-    return model(checks, guard, **found, far_spread=_far_spread(model({}, guard, **found), depth))
+    return model(checks, **found, far_spread=_far_spread(model({}, **found), depth))
 
 
 def slope(
