@@ -11,7 +11,6 @@ from sspkeras.export.flatgraph import Graph, Op, Tensor
 
 _WEIGHTED = ("FULLY_CONNECTED", "CONV_2D", "DEPTHWISE_CONV_2D")
 _FEWEST = 256  # weights; fewer take less room than the operation that would unpack them
-_LARGEST_CODE = 63  # seven bits err by 0.02 m/s, and compress to a seventh less than eight
 
 
 def shrink_weights(core: Graph, precision: str) -> None:
@@ -33,6 +32,6 @@ def _stored(kernel: np.ndarray, precision: str) -> tuple[Tensor, int]:
     """The packed kernel, and the version of DEQUANTIZE that reads it."""
     if precision == "float16":
         return Tensor.constant(kernel.astype(np.float16)), 3
-    scale = max(float(abs(kernel).max()), 1e-9) / _LARGEST_CODE
+    scale = max(float(abs(kernel).max()), 1e-9) / 127
     quantization = schema.QuantizationParametersT(scale=[scale], zeroPoint=[0])
     return Tensor.constant(np.rint(kernel / scale).astype(np.int8), quantization), 2

@@ -111,10 +111,10 @@ class LookupTable:
         codes = self.codes.reshape(-1, len(self.matrix)).astype(np.float32)
         codes[:, low] += 256 * codes[:, high]
         scale = np.linalg.norm(self.matrix[own], axis=0) + 1e-9  # so that deep levels count too
-        codes = codes[:, own] + change @ (
-            np.linalg.pinv(self.matrix[own] / scale, 1e-4) / scale[:, None]
-        )
-        return replace(self, codes=to_bytes(codes, np.isin(own, low)).reshape(self.codes.shape))
+        to_codes = np.linalg.pinv(self.matrix[own] / scale, 1e-4) / scale[:, None]
+        new = np.empty(codes.shape, np.int8)
+        new[:, [*own, *high]] = to_bytes(codes[:, own] + change @ to_codes, np.isin(own, low))
+        return replace(self, codes=new.reshape(self.codes.shape))
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ from types import ModuleType
 from typing import Any
 
 import keras
-import tensorflow as tf
 
-from sspkeras.fusion.layer import INPUT_SHAPES, INPUT_SPECS, Fusion
+from sspkeras.fusion.layer import INPUT_SHAPES, Fusion
 from sspkeras.models.compact import build_compact
 from sspkeras.models.decoder import Decoder
 from sspkeras.models.paper import build_paper
@@ -63,10 +62,10 @@ def stages(model: keras.Model) -> tuple[Fusion, keras.Model, Decoder]:
 
 def runner(model: keras.Model) -> Callable[[Arrays], Arrays]:
     """Runs a whole model on any number of rows, as `sspkeras_edge.Model.run` does a TFLite file."""
-    call = tf.function(lambda inputs: model(inputs), input_signature=[INPUT_SPECS], autograph=False)
-    rows = 16 * rows_at_once(len(stages(model)[2].depth))  # a call costs far more than in LiteRT
+    # Op by op, a call costs far more than in LiteRT, but tracing a graph would cost seconds.
+    rows = 64 * rows_at_once(len(stages(model)[2].depth))
 
     def run(inputs: Arrays) -> Arrays:
-        return {name: x.numpy() for name, x in call(inputs).items()}
+        return {name: x.numpy() for name, x in model(inputs).items()}
 
     return partial(run_in_parts, run, rows=rows)

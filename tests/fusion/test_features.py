@@ -1,6 +1,7 @@
 """The graph's features and its guard, against the same stated plainly, one row at a time."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,11 +16,13 @@ from sspkeras.history.seasons import harmonics
 from sspkeras.levels import typical_spread
 from sspkeras.models.decoder import Calibration, Decoder, Guard
 from sspkeras.models.graph import stages
+from sspkeras.models.storage import load_keras
 from sspkeras_edge.geo import Box
 from sspkeras_edge.profile import Status
 
 OPEN_OCEAN = {"north": Box(32, 38, -62, -48), "south": Box(-44, -38, 14, 30)}
 SETTINGS = FeatureSet()
+RELEASED = Path(__file__).parents[1] / "released"
 
 
 def at(tables, table, latitude, longitude):
@@ -210,3 +213,15 @@ def test_the_guard_keeps_a_share_and_doubts_the_rest(trust, shelf, strangeness, 
     np.testing.assert_allclose(found["sound_speed_std"][0], spread, atol=1e-3)
     np.testing.assert_array_equal(found["history"][0], history)
     assert found["status"][0] == status
+
+
+@pytest.mark.parametrize("stored", [None, RELEASED / "box-1.keras"])
+def test_changing_a_table_moves_those_cells_by_that_much_and_no_others(stored):
+    table = stages(load_keras(stored) if stored else built_in())[0].tables["mean"]
+    change = np.zeros((*table.codes.shape[:2], table.channels["annual"]), np.float32)
+    change[5, 6] = 3 * np.exp(-np.arange(change.shape[2]) / 12)
+    after = table.changed({"annual": change})
+    assert np.argwhere((after.codes != table.codes).any(2)).tolist() == [[5, 6]]
+    new, old = (t.decoded(t.codes[5, 6]) for t in (after, table))
+    np.testing.assert_allclose(new["annual"] - old["annual"], change[5, 6], atol=0.6)
+    assert new["trust"] == old["trust"]

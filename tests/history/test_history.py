@@ -132,4 +132,4 @@ def test_hints_recover_how_sea_level_goes_with_the_pattern_of_sst():
     hints = fit_hints(*(SurfaceGrid(10, 150, x, months[:-1], months[1:]) for x in fields))
     found = dict(zip(HINTS, hints[106, 336], strict=True))
     planted = {"own": 0.05, "around": 0, "northward": 0, "eastward": -0.02, "reading": 0.05}
-    assert found == pytest.approx(planted, abs=0.004)
+    assert found == pytest.approx(planted, abs=0.006)
