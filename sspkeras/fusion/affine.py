@@ -32,7 +32,11 @@ class Named:
     def pick(self, *names: str) -> tf.Tensor:
         if list(names) == list(self.names):
             return self.tensor
-        return tf.gather(self.tensor, [self.names.index(name) for name in names], axis=self.axis)
+        places = [self.names.index(name) for name in names]
+        if places == list(range(places[0], places[-1] + 1)):  # LiteRT slices faster than it gathers
+            span = slice(places[0], places[-1] + 1)
+            return self.tensor[:, span] if self.axis == 1 else self.tensor[:, :, span]
+        return tf.gather(self.tensor, places, axis=self.axis)
 
     def times(self, factor: tf.Tensor, prefix: str) -> "Named":
         return replace(self, tensor=self.tensor * factor, names=[prefix + n for n in self.names])

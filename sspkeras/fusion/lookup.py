@@ -91,7 +91,8 @@ class Place:
         """Each channel's (batch, 1, value) at the position."""
         table = self.tables[name]
         values = self.interpolated(name) @ table.matrix + table.offset
-        parts = tf.split(values, list(table.channels.values()), 2)
+        sizes = list(table.channels.values())
+        parts = tf.split(values, sizes, 2) if len(sizes) > 1 else [values]
         return dict(zip(table.channels, parts, strict=True))
 
     def numbers(self, name: str) -> Named:

@@ -29,8 +29,8 @@ class Guard:
     ignored: float = 7.5
     least_believed: float = 0.4  # of the correction below the mixed layer, even then
     # In enclosed waters: m/s at the surface, the metres over which that fades, m/s at any depth,
-    # and the depth of a sill.
-    enclosed: tuple[float, float, float, float] = 10.0, 15.0, 5.0, 100.0
+    # the depth of a sill, and the most m/s that the water behind it may add.
+    enclosed: tuple[float, ...] = 10.0, 15.0, 5.0, 100.0, 15.0
     stale_days: float = STALE_DAYS
     unlabelled_fade: float = 500.0  # metres over which the correction fades below the last label
     error_units: tuple[float, float] = ERROR_UNITS
@@ -170,11 +170,13 @@ class Decoder(keras.layers.Layer):
 
     def _unknown_water(self, prior: Tensors) -> tf.Tensor:
         """In an enclosed water, rivers may freshen the top, and a sill keep shallow water below."""
-        fresh, metres, everywhere, sill = self.guard.enclosed
+        fresh, metres, everywhere, sill, most = self.guard.enclosed
         level = int(np.abs(self.depth - sill).argmin())
         trapped = tf.abs(prior["water"] - prior["water"][:, :, level : level + 1])
         usual = floats(everywhere + fresh * np.exp(-self.depth / metres))
-        return prior["enclosed"] * (usual + trapped * floats(0.7 * (self.depth > sill)))
+        return prior["enclosed"] * (
+            usual + tf.minimum(trapped * floats(0.7 * (self.depth > sill)), most)
+        )
 
     def _about_the_place(
         self, prior: Tensors, credible: tf.Tensor, available: tf.Tensor
