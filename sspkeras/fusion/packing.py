@@ -19,8 +19,8 @@ COMPONENTS = {
     "mean": (32, 0.2),
     "seasons": (10, 0.25),
     "shapes": (14, 0.2),
-    "salinity_mean": (14, 0.03),
-    "salinity_seasons": (4, 0.03),
+    "salinity_mean": (14, 0.045),
+    "salinity_seasons": (4, 0.06),
     "salinity_shapes": (5, 0.02),
 }
 # The step of each channel, in its table's order. A step of 0 drops a channel.
