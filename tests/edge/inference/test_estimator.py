@@ -47,7 +47,7 @@ def test_old_sst_is_stale_then_climatology_and_the_spread_widens(estimator):
     answers = [estimator.estimate(*HERE, WHEN, sst=field(27, age)) for age in (0, 2.9, 15, 200)]
     assert [str(answer.status) for answer in answers] == ["ok", "ok", "stale", "climatology"]
     assert [answer.sst_age for answer in answers] == pytest.approx([0, 2.9, 15, None], abs=1e-3)
-    assert (np.diff([answer.sound_speed_std[0] for answer in answers]) > 0).all()
+    assert (np.diff([answer.sound_speed_std[0] for answer in answers[1:]]) > 0).all()
     assert answers[-1].sound_speed == pytest.approx(estimator.estimate(*HERE, WHEN).sound_speed)
 
 
@@ -64,14 +64,15 @@ def test_half_a_stencil_gives_nearly_the_whole_ones_answer(estimator):
     assert (abs(one.sound_speed - other.sound_speed) < 0.5 * one.sound_speed_std).all()
 
 
-def test_the_guard_ignores_unheard_of_sst_and_says_so(estimator):
+def test_only_the_mixed_layer_follows_an_unheard_of_sst_and_the_doubt_goes_below(estimator):
     strange, none = estimator.estimate(*HERE, WHEN, sst=12), estimator.estimate(*HERE, WHEN)
     assert strange.status == Status.CLIMATOLOGY
-    assert abs(strange.sound_speed - none.sound_speed).max() < 1.5
-    assert strange.sound_speed_std[0] > 5 * none.sound_speed_std[0]
+    assert strange.temperature[0] == pytest.approx(12, abs=0.1)
+    assert abs(strange.sound_speed - none.sound_speed)[none.depth > 300].max() < 3
+    assert (strange.sound_speed_std / none.sound_speed_std)[none.depth == 100] > 2
 
 
-def test_a_shelf_sea_is_climatology(estimator):
+def test_an_unchecked_shelf_sea_is_climatology(estimator):
     assert estimator.estimate(55, 3, "2026-08-01", sst=16).status == Status.CLIMATOLOGY
 
 

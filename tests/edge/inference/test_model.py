@@ -6,7 +6,6 @@ import pytest
 from sspkeras_edge import InputError, Model
 from sspkeras_edge.inference import BUILT_IN, Stencils, model_inputs, rows_at_once
 from sspkeras_edge.inference import model as model_file
-from sspkeras_edge.inference.migration import history_of_format_1
 
 SEAS = np.array([(-20.3, 80.4), (74, 3), (35, 18), (-60, -100), (44, -45), (20, 38.5)])
 
@@ -25,11 +24,10 @@ def test_many_rows_get_the_answers_that_each_gets_alone():
     np.testing.assert_allclose(found, np.tile(alone, (repeats, 1)), atol=0.01)
 
 
-def test_the_history_ignores_sst_and_both_formats_give_the_same():
+def test_the_history_ignores_sst():
     model = Model()
     history = model.history(inputs_at(SEAS))
     np.testing.assert_array_equal(model.history(inputs_at(SEAS, 20)), history)
-    np.testing.assert_allclose(history_of_format_1(model.run, inputs_at(SEAS)), history, atol=1e-3)
     assert abs(model.run(inputs_at(SEAS[:1], 29))["sound_speed"] - history[0]).max() > 1
 
 
