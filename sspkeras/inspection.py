@@ -57,8 +57,9 @@ def _is_model(path: Path) -> bool:
     """A run, finished or not, or a model under any name."""
     if path.is_dir():
         return any(any(path.glob(name)) for name in ("*.tflite", "*.keras", "*.pb", "checkpoint*"))
-    if path.suffix.lower() in (".tflite", ".keras") or not path.is_file():
-        return path.suffix.lower() in (".tflite", ".keras")
+    named = path.name.lower().endswith((".tflite", ".tflite.gz", ".keras"))
+    if named or not path.is_file():
+        return named
     with path.open("rb") as file:
         return file.read(8)[4:] == b"TFL3"
 

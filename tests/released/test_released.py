@@ -64,6 +64,12 @@ def test_a_stored_state(state):
     assert_state_answers_as_recorded(state, FIXTURES / "on-board.csv")
 
 
+def test_a_gzipped_model_needs_no_installing(state):
+    gzipped = FIXTURES / "box.tflite.gz"
+    assert Model(gzipped).description == Model(state / "models" / "current.tflite").description
+    assert sspkeras.inspect(gzipped)["format_version"] == 1
+
+
 def test_a_shared_state(shared, tmp_path):
     state = copy_of(shared(RELEASE) / "state", tmp_path / "state")
     assert_state_answers_as_recorded(state, shared(RELEASE) / "on-board.csv")

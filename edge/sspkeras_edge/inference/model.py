@@ -28,6 +28,7 @@ from sspkeras_edge.profile import resampled
 
 FORMAT_VERSION = 2
 BUILT_IN = Path(__file__).parents[1] / "data" / "global.tflite"
+MOST_MODEL_BYTES = 256 << 20
 _DESCRIPTION = "sspkeras.json"
 _MOST_DESCRIPTION_BYTES = 4 << 20  # one of 2,000 levels takes 150 kB
 _LEVEL_PAIRS_AT_ONCE = 150_000  # so few stay in the processor's cache
@@ -63,6 +64,20 @@ def with_description(graph: bytes, description: dict[str, Any]) -> bytes:
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(checked), ZIP_DEFLATED)
     return file.getvalue()
+
+
+def read_model_file(source: Path) -> bytes:
+    """A `.tflite` or `.tflite.gz` file that is small enough for a vehicle."""
+    import gzip
+
+    try:
+        with gzip.open(source) if source.suffix.lower() == ".gz" else source.open("rb") as file:
+            content = file.read(MOST_MODEL_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{source}: not a gzip file, or damaged") from None
+    if len(content) > MOST_MODEL_BYTES:
+        raise InputError(f"{source}: a model may be at most {MOST_MODEL_BYTES >> 20} MB")
+    return content
 
 
 def read_description(content: bytes, source: object) -> dict[str, Any]:
@@ -130,7 +145,8 @@ class Model:
             self.path /= "model.tflite"
         if not self.path.is_file():
             raise InputError(f"{self.path}: no such model file")
-        content = self.path.read_bytes()
+        gzipped = self.path.suffix.lower() == ".gz"
+        content = read_model_file(self.path) if gzipped else self.path.read_bytes()
         self.description = read_description(content, self.path)
         self.depth = np.array(self.description["depth"], float)
         self.deep_depth = np.array(self.description["deep_depth"], float)

@@ -1,15 +1,13 @@
 """The vehicle's model: replaced atomically, only by one that passes, with the last one kept."""
 
 import sys
-import zlib
 from pathlib import Path
 
 from sspkeras_edge.errors import InputError
 from sspkeras_edge.files import atomic_path, replace_file, write_atomically
-from sspkeras_edge.inference.model import read_description
+from sspkeras_edge.inference.model import read_description, read_model_file
 from sspkeras_edge.store.state import exclusive
 
-MOST_MODEL_BYTES = 256 << 20
 _SELFTEST_SECONDS = 300
 
 
@@ -49,7 +47,7 @@ def installed_model(state_dir: str | Path) -> Path | None:
 
 def install_model(source: str | Path, state_dir: str | Path) -> Path:
     """Make a `.tflite` or `.tflite.gz` file the current model, if it passes its self-test."""
-    content = _read_model(Path(source))
+    content = read_model_file(Path(source))
     read_description(content, source)
     current, previous = model_paths(state_dir)
     with exclusive(current.parent), atomic_path(current) as candidate:
@@ -71,19 +69,6 @@ def roll_back(state_dir: str | Path) -> Path | None:
         else:
             current.unlink()
     return installed_model(state_dir)
-
-
-def _read_model(source: Path) -> bytes:
-    import gzip
-
-    try:
-        with gzip.open(source) if source.suffix.lower() == ".gz" else source.open("rb") as file:
-            content = file.read(MOST_MODEL_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{source}: not a gzip file, or damaged") from None
-    if len(content) > MOST_MODEL_BYTES:
-        raise InputError(f"{source}: a model may be at most {MOST_MODEL_BYTES >> 20} MB")
-    return content
 
 
 def _selftest_in_subprocess(candidate: Path, source: str | Path) -> None:
