@@ -24,6 +24,7 @@ from sspkeras.cli.latest import MARGIN_DEGREES, latest_inputs, latest_option
 @click.option("--cells", type=int, help="The square's side.  [default: the largest within 0.10 C]")
 @click.option("--key-file", type=Path, help="The shared key.  [default: $SSPKERAS_KEY, if set]")
 @click.option("--out", type=Path, help="A .sbd or .hex file.  [default: print hex]")
+@click.option("--overwrite", is_flag=True, help="Replace --out even if it is not a packet.")
 @click.option("--rockblock", metavar="IMEI", help="Send it, as $ROCKBLOCK_USERNAME and _PASSWORD.")
 @click.option("--flush", is_flag=True, help="With --rockblock: first drop ALL queued messages.")
 def command(
@@ -33,6 +34,7 @@ def command(
     time: str | None,
     key_file: Path | None,
     out: Path | None,
+    overwrite: bool,
     rockblock: str | None,
     flush: bool,
     **contents: Any,
@@ -48,9 +50,12 @@ def command(
     from sspkeras_edge.inference import STALE_DAYS
     from sspkeras_edge.link import PACKET_ENDINGS, read_key
     from sspkeras_edge.times import DAY, now, parse_time
+    from sspkeras_edge.writers import check_replaceable
 
     if out and out.suffix.lower() not in PACKET_ENDINGS:
         raise InputError(f"{out}: a packet's file must end in .sbd or .hex")
+    if out:
+        check_replaceable(out, overwrite, {out.suffix.lower(): _is_packet})
     if flush and not rockblock:
         raise InputError("--flush needs --rockblock")
     if not (contents["sst"] or contents["casts"] or latest):
@@ -89,3 +94,14 @@ def command(
         click.echo(f"Queued as message {send_rockblock(packed.content, rockblock, flush=flush)}")
     elif not out:
         click.echo(packed.content.hex())
+
+
+def _is_packet(path: Path) -> bool:
+    """Other programs' messages end in .sbd too."""
+    from sspkeras_edge.errors import InputError
+    from sspkeras_edge.link import describe, read_message
+
+    try:
+        return bool(describe(read_message(path)))
+    except InputError:
+        return False

@@ -167,6 +167,11 @@ def test_the_command_writes_prints_and_sends_the_same_packet(tmp_path, gateway, 
         assert "RMS error" in CliRunner().invoke(main, [*command, "--out", name]).stdout
         assert read_message(name) == content
     assert CliRunner().invoke(main, [*command, "--out", "sst.nc"]).exit_code == 1
+    assert CliRunner().invoke(main, [*command, "--out", "a.sbd"]).exit_code == 0
+    (tmp_path / "b.sbd").write_bytes(b"another program's message")
+    assert "--overwrite" in CliRunner().invoke(main, [*command, "--out", "b.sbd"]).stderr
+    assert read_message("b.sbd") == b"another program's message"
+    assert CliRunner().invoke(main, [*command, "--out", "b.sbd", "--overwrite"]).exit_code == 0
     assert "4114651" in CliRunner().invoke(main, [*command, "--rockblock", IMEI]).stdout
     form = {"imei": IMEI, "username": "ana", "password": "se&cr et", "data": content.hex()}
     assert gateway.requests == [("/MT", form)]
