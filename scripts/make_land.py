@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import xarray as xr
 
-from sspkeras_edge.inference.assimilation.land import LAND_FILE
+from sspkeras_edge.land import LAND_FILE
 
 if __name__ == "__main__":
     height = xr.load_dataset(sys.argv[1]).ROSE.values  # every 5 minutes from 90 S, 0 E

@@ -56,6 +56,9 @@ def _water(table: Table) -> dict[str, np.ndarray]:
         raise table.lacks("sound_speed or temperature")
     table.require()
     water = {q: _unfilled(table, q) for q in (*VERTICALS, *WATER) if q in table}
+    kind = table.headed("pres(sure)?(type|ref(erence)?|mode)")
+    if "pressure" in water and kind is not None and plain(table.first_cell(kind))[:3] == "abs":
+        water["absolute_pressure"] = water.pop("pressure")
     if plain(table.units.get("salinity", "")) == "gkg":
         water["absolute_salinity"] = water.pop("salinity")
     elif "conductivity" in table and "temperature" in table and _lacks_salinity(water):

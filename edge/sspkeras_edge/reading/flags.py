@@ -25,7 +25,12 @@ _BAD_WORDS = re.compile(
     r"reject|erroneous|error|invalid|spike|out_of_range|missing|inconsistent)|not_(good|reported)",
     re.I,
 )
-_MARK = "(quality_?control|quality_?flag|quality|qartod|qc|qf|qv|wodflag|flags?)"
+_MARK = "(quality_?control|quality_?flag|quality|qual|qartod|qc|qf|qv|wodflag|flags?|(?<=_)q)"
+# Headings of columns that say yes or no
+_SAYS_GOOD = re.compile("(is|qc|data)?(valid|good|ok|pass(ed)?|accepted)")
+_SAYS_BAD = re.compile("(is|qc|data)?(invalid|bad|fail(ed)?|flagged|rejected|suspect|outlier)")
+_YES, _NO = ("1", "1.0", "true", "t", "yes", "y"), ("0", "0.0", "false", "f", "no", "n")
+_INITIALS = {"t": "temperature", "s": "salinity", "p": "pressure", "c": "conductivity"}
 _AFTER = re.compile(rf"(.+?)[\W_]*{_MARK}(?:[\W_].*)?", re.I)
 _BEFORE = re.compile(rf"{_MARK}[\W_]+(.+?)(?:[\W_](?:primary|agg\w*|flag).*)?", re.I)
 _MISSING = 9
@@ -40,7 +45,9 @@ _JUDGED = (
     "time",
     "date",
 )
-_KNOWN = table_headings({}) | {"position": "position", "pos": "position", "juld": "time"}
+_KNOWN = (
+    table_headings({}) | _INITIALS | {"position": "position", "pos": "position", "juld": "time"}
+)
 
 
 def is_flag_name(name: str) -> bool:
@@ -80,17 +87,29 @@ def flags_in(sheet: Sheet) -> Iterator[tuple[str, np.ndarray]]:
         heading = sheet.headings[column]
         if words == "qualt1":
             yield from _woce_word(sheet, column)
+        elif _SAYS_GOOD.fullmatch(words) or _SAYS_BAD.fullmatch(words):
+            against = _NO if _SAYS_GOOD.fullmatch(words) else _YES
+            yield "", ~np.isin(np.strings.lower(sheet.words(column)), against)
+        elif re.fullmatch("(data|sample|temp(erature)?)?status", words):
+            yield "", ~np.isin(np.strings.lower(sheet.words(column)), ("bad", "suspect", "invalid"))
         elif (quantity := _judged(sheet, column)) is not None and quantity in _JUDGED:
             flags = sheet.words(column)
             if not quantity and (np.strings.isdigit(flags) & (np.strings.str_len(flags) > 1)).any():
                 continue  # a score, such as a signal's strength
-            unnamed = words.endswith(("flag", "flags")) and not re.search("q|wod", words)
-            if unnamed and set(flags.tolist()) - {""} == {"0", "1"}:
-                raise InputError(
-                    f"{sheet.path}: {heading!r} holds 0 and 1, either of which may mean bad; "
-                    "write good and bad, or Argo's 1 and 4"
-                )
+            _refuse_unclear(sheet, column, sorted(set(flags.tolist()) - {""}))
             yield quantity, good_by_scheme(flags, heading, quantity)
+
+
+def _refuse_unclear(sheet: Sheet, column: int, held: list[str]) -> None:
+    """No scheme says which of these is bad: plain 0 and 1, true and false, or letters."""
+    words = sheet.others[column]
+    unnamed = words.endswith(("flag", "flags")) and not re.search("q|wod", words)
+    unknown = [flag for flag in held if re.fullmatch("(?i)[a-z]|true|false|yes|no", flag)]
+    if (unnamed and held == ["0", "1"]) or (unknown and len(held) > 1 and words[:2] != "qv"):
+        raise InputError(
+            f"{sheet.path}: {sheet.headings[column]!r} holds {held[0]} and {held[-1]}, either of "
+            "which may mean bad; write good and bad, or Argo's 1 and 4"
+        )
 
 
 def _judged(sheet: Sheet, column: int) -> str | None:

@@ -31,6 +31,7 @@ class Fault(StrEnum):
     DEAD_CELL = "with a dead conductivity cell"
     BAD_SCAN = "with a stray pressure"
     SPIKE = "in a spike"
+    STUCK = "with a stuck sensor"
     GARBLED = "in a garbled stretch"
     UNSTABLE = "far lighter than the water above"
     SOAK = "in the soak"

@@ -14,8 +14,12 @@ _FEWEST_SAMPLES = 40
 _SETTLED_METRES, _UNSETTLED = 3.0, 0.3  # a probe starts at the deck's temperature
 # A jump in Celsius, between samples this close in metres, below the sharpest thermoclines
 _BREAK, _SHORT_BREAK, _BREAK_STEP, _BREAK_METRES = 5.0, 1.5, 6.0, 60.0
+_FROZEN = -1.9
 _FLAT, _FLAT_METRES, _FLAT_SAMPLES = 0.15, 200.0, 30
 _KNEE, _KNEE_METRES = 0.7, 50.0
+# A shorter tail must be flatter, and deeper than a shelf's mixed bottom water.
+_DEAD_FLAT, _SHORT_METRES, _SHORT_SAMPLES, _SHELF_METRES = 0.04, 40.0, 8, 200.0
+_SHORT_KNEE, _SHORT_KNEE_METRES = 0.5, 20.0
 _COLDEST_BED = 5.0  # colder water is often of one temperature all the way down
 # The Mediterranean and Black seas, the Red Sea and the Sulu Sea are, and are warm.
 _ISOTHERMAL = (Box(30, 42, -5.5, 3), Box(30, 47, 2, 42), Box(12, 30, 32, 44), Box(5, 13, 117, 124))
@@ -43,7 +47,8 @@ def drop_probe_faults(casts: Measurements) -> None:
         end = _wire_break(level, warmth)
         broken[samples[end:]] = True
         if not seas[casts.cast[samples[0]]]:
-            landed[samples[_landing(level[:end], warmth[:end]) : end]] = True
+            record = level[:end], warmth[:end]
+            landed[samples[min(_landing(*record), _late_landing(*record)) : end]] = True
     casts.drop(settling, Fault.SETTLING)
     casts.drop(broken, Fault.WIRE_BREAK)
     casts.drop(landed, Fault.LANDED)
@@ -68,8 +73,11 @@ def _wire_break(depth: np.ndarray, warmth: np.ndarray) -> int:
     close = (np.diff(depth) <= _BREAK_STEP) & (depth[1:] > _BREAK_METRES)
     for last in np.flatnonzero(close & ((steps > _SHORT_BREAK) | (steps < -_BREAK))):
         tail = (warmth[last + 1 :] - warmth[last]) * np.sign(steps[last])
-        at_once = steps[last] > _BREAK or warmth[last + 1] < -1.9
-        if tail.min() > 1 and (at_once or len(tail) <= 10 or tail.max() > 3 * _BREAK):
+        if steps[last] > 0:
+            off_scale = steps[last] > _BREAK or tail.max() > 3 * _BREAK
+        else:  # a front's water may be far colder, but none is frozen
+            off_scale = warmth[last + 1 :].min() < _FROZEN
+        if tail.min() > 1 and (off_scale or len(tail) <= 10):
             return int(last) + 1
     return len(depth)
 
@@ -92,3 +100,22 @@ def _landing(depth: np.ndarray, warmth: np.ndarray) -> int:
     if abs(np.interp(depth[knee] - _KNEE_METRES, depth, warmth) - bed) < _KNEE:
         return len(depth)
     return int(knee + (abs(warmth[knee:] - np.median(flat[:10])) < _FLAT / 3).argmax()) + 1
+
+
+def _late_landing(depth: np.ndarray, warmth: np.ndarray) -> int:
+    """The first sample of a short tail, where steady cooling stops dead."""
+    if len(depth) < _FEWEST_SAMPLES:
+        return len(depth)
+    smooth = np.median([warmth[:-2], warmth[1:-1], warmth[2:]], axis=0)
+    bed = np.median(smooth[-_SHORT_SAMPLES:])
+    differs = np.flatnonzero(abs(smooth - bed) > _DEAD_FLAT)
+    if not differs.size or len(smooth) - differs[-1] <= _SHORT_SAMPLES:
+        return len(depth)
+    settled = depth[differs[-1] + 2]
+    knee = int(np.flatnonzero(abs(smooth - bed) > 3 * _DEAD_FLAT).max(initial=0)) + 2
+    if depth[knee] < max(_SHELF_METRES, settled - _SHORT_KNEE_METRES):
+        return len(depth)
+    if depth[-1] - settled < _SHORT_METRES:
+        return len(depth)
+    above = np.interp(depth[knee] - _SHORT_KNEE_METRES, depth, warmth)
+    return knee if above - bed > _SHORT_KNEE else len(depth)

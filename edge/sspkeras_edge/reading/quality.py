@@ -4,6 +4,7 @@ import gsw
 import numpy as np
 
 from sspkeras_edge.geo import Box
+from sspkeras_edge.land import land_share
 from sspkeras_edge.profile import SPEED_RANGE
 from sspkeras_edge.reading.measurements import WATER, Fault, Measurements, Sampling
 
@@ -18,7 +19,12 @@ RANGES = {
 DRY = 0.02  # the salinity below which a conductivity cell reads nothing
 DAMP, _FILLING_SCANS, _SPEED_IN_AIR = 2.0, 2, 500.0
 _PLUME_METRES, _FRESHEST_DEEP = 50.0, 20.0
+_FRESHEST_OCEAN = 28.0  # below a plume's depth, far from land
+_RIVER_METRES = 25.0  # out of sight of land, no river's own water lies deeper
+_MELT_METRES, _ICE_LATITUDE = 5.0, 55.0
+_OFFSHORE_KM, _MID_OCEAN_KM, _ISLANDS_SHARE = 15.0, 500.0, 0.04
 _FRONT_METRES, _INVERSION = 20.0, 2.5  # above this depth, a vehicle may cross a river's front
+_SETTLED_METRES = 1.5
 _FORMULAS_AGREE = 3.0  # m/s
 # The Baltic, Black and Caspian seas, and the Great Lakes
 _BRACKISH = (Box(53, 66, 9, 31), Box(40, 48, 26, 42), Box(36, 48, 46, 55), Box(41, 49.5, -93, -76))
@@ -63,18 +69,39 @@ def drop_air(casts: Measurements) -> None:
 
 
 def drop_dead_cell(casts: Measurements) -> None:
-    """Salinity that is nil, or fresh at a depth that no river's water reaches."""
+    """Salinity that is nil, or fresh at a depth or a place that no river's water reaches."""
     level, salinity = casts.level, casts[casts.kind_of("salinity")]
-    if not (fresh := salinity < _FRESHEST_DEEP).any():
+    if not (salinity < _FRESHEST_OCEAN).any():
         return
     dead, deep = salinity < DRY, (level > _PLUME_METRES) & np.isfinite(salinity)
     if casts.sampling is not Sampling.ANALYSED:
-        fresh &= (casts.on_earth() & ~in_brackish_sea(casts))[casts.cast]
+        salty = casts.on_earth() & ~in_brackish_sea(casts)
+        offshore, mid_ocean = _away_from_land(casts, salty, salinity < _FRESHEST_OCEAN)
+        fresh = (salinity < np.where(mid_ocean, _FRESHEST_OCEAN, _FRESHEST_DEEP)) & salty[
+            casts.cast
+        ]
+        deep |= offshore & (level > _RIVER_METRES) & (salinity < DAMP)
         throughout = 2 * casts.count(fresh & deep) > casts.count(deep)
+        melt = (level < _MELT_METRES) & (abs(casts.latitude) > _ICE_LATITUDE)[casts.cast]
         dead |= fresh & (deep | throughout[casts.cast])
+        dead |= mid_ocean & ~melt & (salinity < _FRESHEST_DEEP)
+        casts.drop(dead & mid_ocean & (level < SPLASH_DEPTH), Fault.AIR)
+        deep |= mid_ocean
     # A speed that fits the dead cell was worked out from it, unless all may be a shallow lake.
     at_sea = (casts.count(deep | (salinity > DAMP)) > 0)[casts.cast]
     _drop_with_derived_speed(casts, dead, dead & at_sea, Fault.DEAD_CELL)
+
+
+def _away_from_land(
+    casts: Measurements, among: np.ndarray, doubtful: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which samples are offshore, and in mid-ocean. Only doubtful casts are looked up."""
+    offshore, mid_ocean = np.zeros((2, len(among)), bool)
+    asked = among & (casts.count(doubtful) > 0)
+    place = casts.latitude[asked], casts.longitude[asked]
+    offshore[asked] = land_share(*place, _OFFSHORE_KM) == 0
+    mid_ocean[asked] = offshore[asked] & (land_share(*place, _MID_OCEAN_KM) < _ISLANDS_SHARE)
+    return offshore[casts.cast], mid_ocean[casts.cast]
 
 
 def _drop_with_derived_speed(
@@ -99,7 +126,9 @@ def drop_unstable(casts: Measurements) -> None:
     """A fouled or failing cell makes deep water far lighter than what lies on it."""
     level, salinity = casts.level, casts[casts.kind_of("salinity")]
     temperature = casts[casts.kind_of("temperature")]
-    below = (level > _FRONT_METRES) & np.isfinite(salinity + temperature)
+    # A vehicle or a mooring has a time for each sample. One lowering meets no front.
+    top = _FRONT_METRES if "sample_time" in casts.columns else _SETTLED_METRES
+    below = (level > top) & np.isfinite(salinity + temperature)
     deep = np.where(below, salinity, np.nan)
     unstable = np.zeros(len(level), bool)
     for samples in casts.samples_of(casts.largest(deep) - casts.smallest(deep) > _INVERSION, below):

@@ -36,10 +36,12 @@ NAMES = {
     "date": Names("", "date utcdate mondayyr yyyymmdd", second_best="day"),
     "latitude": Names("latitude lat", "", "nav_lat lats", "latitude"),
     "longitude": Names("longitude lon long", "lng", "nav_lon lons", "longitude"),
-    "depth": Names("depth dep z", "deph", "deph deptht zlev lev level altitude", "depth"),
+    "depth": Names(
+        "depth dep z", "deph depsm sensordepth", "deph deptht zlev lev level altitude", "depth"
+    ),
     "pressure": Names(
         "pressure pres",
-        "press ctdprs prs seawaterpressure",
+        "press ctdprs prs seawaterpressure prdm",
         "prs",
         "sea_water_pressure sea_water_pressure_due_to_sea_water",
     ),
@@ -47,26 +49,29 @@ NAMES = {
         "sea_pressure pres_rel", "gaugepressure", "", "sea_water_pressure_due_to_sea_water"
     ),
     "absolute_pressure": Names(
-        "absolute_pressure", "abspressure pressureabs pressureabsolute presabs totalpressure"
+        "absolute_pressure",
+        "abspressure abspres pressureabs pressureabsolute presabs totalpressure",
     ),
     "sound_speed": Names(
         "sound_speed svel sound_velocity soundspeed",
         "speedofsound sv sos ssp sound",
         cf_standard="speed_of_sound_in_sea_water",
-        second_best="calcsv calcsos",
+        second_best="calcsv calcsos svcm",
     ),
     "temperature": Names(
         "temperature temp water_temp",
-        "watertemperature seawatertemperature ctdtmp tempct",
+        "watertemperature seawatertemperature ctdtmp tempct t090c tv290c",
         "t_an thetao votemper potential_temperature ptemp theta bigthetao argo_temperature_anomaly",
         "sea_water_temperature sea_water_potential_temperature sea_water_conservative_temperature",
-        "tempsv tempsvt",
+        "tempsv tempsvt temp1 temperature1 t190c",
     ),
     "salinity": Names(
         "salinity psal salt sal",
-        "practicalsalinity seawatersalinity seawaterpracticalsalinity ctdsal salin calcsalinity",
+        "practicalsalinity seawatersalinity seawaterpracticalsalinity ctdsal salin calcsalinity "
+        "sal00",
         "s_an so vosaline argo_salinity_anomaly",
         "sea_water_practical_salinity sea_water_salinity sea_water_absolute_salinity",
+        "sal1 salinity1 sal11 absolutesalinity",
     ),
     "conductivity": Names(
         "conductivity cond cndc", cf_standard="sea_water_electrical_conductivity"
@@ -142,6 +147,15 @@ _PLAIN_SUFFIXES = re.compile(
     "utc|gmt|z|psu|pss78|ppt|gkg|dd|ddd?mm+|rad(ians?)?|(deg(rees?)?)?([nesw]|north|east|south|west)?"
 )
 _ABSOLUTE = re.compile(r"\babs(olute)?\b|(?<=psi)a\b", re.I)
+_NOT_UNIT = re.compile(r'^units? *=|"|salt water,|below (the )?(sea )?surface')
+# One letter is a name only with its unit.
+_SYMBOLS = {
+    ("t", "c"): "temperature",
+    ("t", "degc"): "temperature",
+    ("s", "psu"): "salinity",
+    ("p", "dbar"): "pressure",
+    ("c", "ms"): "sound_speed",
+}
 _NOT_PLAIN = re.compile("[^a-z0-9]")
 
 
@@ -198,7 +212,8 @@ def _named(heading: str, known: Mapping[str, str]) -> tuple[str, str]:
     if plain(heading) in known:
         return known[plain(heading)], ""
     if bracketed := re.fullmatch(r"(.+?)[(\[](.*)[)\]]\W*", heading):
-        return known.get(plain(bracketed[1]), ""), re.sub(r"^units? *=|\"", "", bracketed[2])
+        name, unit = plain(bracketed[1]), _NOT_UNIT.sub("", bracketed[2])
+        return known.get(name) or _SYMBOLS.get((name, plain(unit)), ""), unit
     for gap in re.finditer(r"[\W_]+(?:in\W+)?", heading):
         name, unit = plain(heading[: gap.start()]), heading[gap.end() :]
         if name in known and plain(unit) and _is_unit(plain(unit)):

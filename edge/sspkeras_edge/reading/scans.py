@@ -1,4 +1,4 @@
-"""Single scans that their neighbours contradict: a stray pressure, a spike, a garbled stretch."""
+"""Scans that their neighbours contradict: stray pressures, spikes, stuck or garbled stretches."""
 
 import numpy as np
 
@@ -15,15 +15,21 @@ _GENTLE, _STEEP, _HALOCLINE = 0.2, 1.0, 10.0
 _SPLASH = 10.0  # m/s between a reading at the surface and the water just under it
 _NEIGHBOUR_SECONDS = 120
 _STRAY_METRES, _STRAY_AT_END, _DENSE_METRES = 4.0, 20.0, 5.0
+_FAR_METRES = 100.0  # no water is the same so much deeper
 _FEWEST_STEPS, _SAME_WATER = 6, 0.3
+_STUCK_JUMP, _STUCK_SCANS = 8.0, 3
 _GARBLED_REACH, _GARBLED_SCANS, _ZIGZAG = 10, 5, 8.0
 
 
 def drop_stray_levels(casts: Measurements) -> None:
-    """A pressure that leaps away from a steady run of scans."""
+    """Pressures that leap away from a steady run of scans."""
     temperature = casts[casts.kind_of("temperature")]
     water = np.fmin(temperature * SPEED_PER_UNIT["temperature"], casts["sound_speed"])
     samples = np.flatnonzero(np.isfinite(casts.level + water))
+    blocks = _stray_blocks(casts.level[samples], water[samples], _runs(casts, samples))
+    if blocks.any():
+        casts.drop(_marked(casts, samples[blocks]), Fault.BAD_SCAN)
+        samples = samples[~blocks]
     level, cast, water = casts.level[samples], casts.cast[samples], water[samples]
     steps = np.where(cast[1:] == cast[:-1], np.diff(level), 0)
     # A cast that only goes one way, in steps that are never small, has chosen its levels.
@@ -37,6 +43,52 @@ def drop_stray_levels(casts: Measurements) -> None:
         at = np.union1d(leaps, leaps + 1)
         stray = _strays(at, _around(at, cast, 8), level, water)
         casts.drop(_marked(casts, samples[at[stray]]), Fault.BAD_SCAN)
+
+
+def _stray_blocks(level: np.ndarray, water: np.ndarray, run: np.ndarray) -> np.ndarray:
+    """Several scans in a row: the pressure leaps out and back, while the water goes on as it was.
+
+    A block at either end of a run has only one leap, so it must also stand still.
+    """
+    stray, steps = np.zeros(len(level), bool), np.diff(level)
+    inside = run[1:] == run[:-1]
+    # Where levels were chosen, the steps are long too, but they neither turn back nor stop.
+    halts = inside[1:] & inside[:-1] & (steps[1:] * steps[:-1] <= 0)
+    at = np.flatnonzero(inside & (abs(steps) > _STRAY_METRES))
+    at = at[np.isin(run[at], run[1:-1][halts])]
+    # Rows in no order turn back all the time.
+    turns = at[1:][steps[at[1:]] * steps[at[:-1]] < 0]
+    sizes = np.bincount(run)
+    at = at[(np.bincount(run[turns], minlength=len(sizes)) <= 2 + sizes / 10)[run[at]]]
+    if not at.size:
+        return stray
+    sides = _around(at, run, 3)[:, :4], _around(at + 1, run, 3)[:, 3:]
+    pace, drift = (
+        np.maximum(*(np.median(abs(np.diff(values[side])), axis=1) for side in sides))
+        for values in (level, water)
+    )
+    leapt = abs(steps[at]) > _STRAY_METRES + 2 * pace
+    leapt &= abs(water[at + 1] - water[at]) <= _SAME_WATER + 3 * drift
+    at, pace = at[leapt], pace[leapt]
+    firsts, stops = run.searchsorted(run[at]), run.searchsorted(run[at], "right")
+    lone, paired = [], -1
+    for n, (out, back) in enumerate(zip(at, np.roll(at, -1), strict=True)):
+        if n == paired:
+            continue
+        room = _STRAY_METRES + 2 * (back - out + 1) * pace[n : n + 2].max()
+        returns = out < back < stops[n] and steps[out] * steps[back] < 0
+        short = 2 * (back - out) < stops[n] - firsts[n]
+        if returns and short and abs(level[back + 1] - level[out]) <= room:
+            stray[out + 1 : back + 1], paired = True, n + 1
+        else:
+            lone.append(n)
+    for n in lone:
+        ends = np.s_[firsts[n] : at[n] + 1], np.s_[at[n] + 1 : stops[n]]
+        block, rest = sorted(ends, key=lambda end: end.stop - end.start)
+        if block.stop - block.start > 1 and np.ptp(level[block]) < min(pace[n] / 2, 0.05):
+            out_of_order = steps[at[n]] * (level[rest][-1] - level[rest][0]) < 0
+            stray[block] |= out_of_order or abs(steps[at[n]]) > _FAR_METRES
+    return stray
 
 
 def _strays(at: np.ndarray, wide: np.ndarray, level: np.ndarray, water: np.ndarray) -> np.ndarray:
@@ -55,11 +107,34 @@ def _strays(at: np.ndarray, wide: np.ndarray, level: np.ndarray, water: np.ndarr
     beside, beyond = np.where(first, (after, wide[:, -1]), (before, wide[:, 0]))
     leap = level[at] - level[beside]
     out_of_order = leap * (level[beside] - level[beyond]) < 0
-    same_water = (abs(water[at] - water[beside]) < _SAME_WATER) & (leap > 100)
+    same_water = (abs(water[at] - water[beside]) < _SAME_WATER) & (leap > _FAR_METRES)
     far = (abs(leap) > _STRAY_AT_END + 10 * step) & (step <= _DENSE_METRES)
     end = first | last
     stray &= ~end
     return stray | (end & far & (out_of_order | same_water) & ~np.isin(beside, at[stray]))
+
+
+def drop_stuck(casts: Measurements) -> None:
+    """One reading over and over, with a jump to it and back. A logger's zero needs only one."""
+    for quantity, weight in SPEED_PER_UNIT.items():
+        if (kind := casts.kind_of(quantity)) not in casts.columns:
+            continue
+        samples = np.flatnonzero(np.isfinite(casts[kind]))
+        values, cast = casts[kind][samples], casts.cast[samples]
+        steps = np.where(cast[1:] == cast[:-1], np.diff(values), np.nan)
+        jumps = abs(steps) * weight > _STUCK_JUMP
+        if not jumps.any():
+            continue
+        jumps &= abs(np.diff(casts.level[samples])) <= _DENSE_METRES
+        way = np.concatenate([[0], np.where(jumps, np.sign(steps), 0), [0]])
+        edges = np.concatenate([[0], np.flatnonzero(steps != 0) + 1, [len(values)]])
+        into, out, length = way[edges[:-1]], way[edges[1:]], np.diff(edges)
+        # Water has layers too, but it doesn't leave one for the same water as before.
+        stuck = (into * out < 0) & (2 * length < np.bincount(cast)[cast[edges[:-1]]])
+        stuck |= (values[edges[:-1]] == 0) & (abs(into) + abs(out) > 0)
+        marks = _marked(casts, samples[np.repeat(stuck & (length >= _STUCK_SCANS), length)])
+        also = ("salinity",) if quantity == "temperature" else ()
+        casts.drop(marks, Fault.STUCK, quantity, *also)
 
 
 def drop_spikes(casts: Measurements) -> None:
@@ -76,12 +151,7 @@ def drop_spikes(casts: Measurements) -> None:
 
 def _spikes(casts: Measurements, values: np.ndarray, quantity: str) -> np.ndarray:
     samples = np.flatnonzero(np.isfinite(values))
-    values, run = values[samples], casts.cast[samples]
-    if "sample_time" in casts.columns and samples.size:
-        waits = np.diff(casts.columns["sample_time"][samples]) > np.timedelta64(
-            _NEIGHBOUR_SECONDS, "s"
-        )
-        run = run + np.append(0, np.cumsum(waits))
+    values, run = values[samples], _runs(casts, samples)
     least = _EDITED_SPIKE if casts.sampling is Sampling.EDITED else _SPIKE
     jumps = np.flatnonzero((abs(np.diff(values)) > least) & (run[1:] == run[:-1]))
     at = np.union1d(jumps, jumps + 1)
@@ -151,6 +221,14 @@ def _garbled(values: np.ndarray, beyond: np.ndarray) -> np.ndarray:
     after = np.convolve(wild[::-1], one_side)[1 : len(wild) + 1][::-1] > 0
     crowded = np.convolve(wild, both_sides, "same") >= _GARBLED_SCANS
     return before & after & crowded & (np.convolve(beyond, both_sides, "same") >= 2)
+
+
+def _runs(casts: Measurements, samples: np.ndarray) -> np.ndarray:
+    """A rising number for each of these samples, which changes with the cast and at a pause."""
+    if "sample_time" not in casts.columns or not samples.size:
+        return casts.cast[samples]
+    waits = np.diff(casts.columns["sample_time"][samples]) > np.timedelta64(_NEIGHBOUR_SECONDS, "s")
+    return casts.cast[samples] + np.append(0, np.cumsum(waits))
 
 
 def _around(at: np.ndarray, run: np.ndarray, reach: int) -> np.ndarray:

@@ -58,7 +58,7 @@ _CLOCKS = (
     rf"\bcast +\d+ +({_DAY_AND_TIME})",
     r"System UTC *= *(.+)",
     r"start_time *= *([^\[\n]+)",
-    r"\*\* *(?i:date|time|date/time|utc)[^:=\n]{0,12}[:=] *(.*\d:\d\d.*)",
+    r"\*\* *(?!.*(?i:local))(?i:date|time|date/time|utc)[^:=\n]{0,12}[:=] *(.*\d:\d\d.*)",
     r"System Up[Ll]oad Time *= *(.+)",
 )
 _ANGLE = r"\d{1,3}(?:[^\w\n.,/]{1,3}\d\d?){0,2}(?:[.,]\d+)?[^\w\n]{0,3}"
@@ -214,11 +214,15 @@ def _coordinate(header: str, name: str, hemispheres: str, logged: np.ndarray | N
 def _candidates(
     header: str, name: str, hemispheres: str, logged: np.ndarray | None
 ) -> Iterator[str]:
-    yield from re.findall(rf"NMEA {name.title()} *= *(.+)", header)
+    if len(re.findall(r"NMEA L\w+ *= *[0 .]+[NSEW]", header)) < 2:  # zeros, until there is a fix
+        yield from re.findall(rf"NMEA {name.title()} *= *(.+)", header)
     if logged is not None:
         yield str(logged[np.isfinite(logged)][0])
     notes = "\n".join(re.findall(r"^\*\*.{0,200}", header, re.M))
-    label = rf"\b{name[:3]}(?:g|{name[3:]})?\b(?: *\([^)\n]*\))?[ \t.:=]*"
+    word = rf"\b{name[:3]}(?:g|{name[3:]})?\b"
+    in_label = rf"{word} *[(\[](?:deg\w* *)?([{hemispheres}])[a-z]{{0,4}}[)\]][ \t:=]*({_ANGLE})$"
+    yield from (f"{angle} {side}" for side, angle in re.findall(in_label, notes, re.I | re.M))
+    label = rf"{word}(?: *\([^)\n]*\))?[ \t.:=]*"
     yield from re.findall(rf"{label}({_ANGLE}[{hemispheres}])\b", notes, re.I)
     yield from re.findall(
         rf"{label}([{hemispheres}] *{_ANGLE}|[-+]?\d+\.\d+ *$|-\d+ +[\d.]+ *$)", notes, re.I | re.M

@@ -69,6 +69,7 @@ def _in_hemisphere(sheet: Sheet, quantity: str, values: np.ndarray, last: int) -
             and not re.search("wind|swell|current|head|course", sheet.others[n])
         )
         if (column := next(fits, None)) is None:
+            _refuse_joint_hemispheres(sheet)
             return values
     words = np.strings.lower(sheet.words(column))
     said = np.array([spellings.get(cell, cell) for cell in words.tolist()])
@@ -77,3 +78,13 @@ def _in_hemisphere(sheet: Sheet, quantity: str, values: np.ndarray, last: int) -
     if (odd := (said == letters[0]) & (values < 0)).any():
         raise sheet.fault(int(odd.argmax()), quantity, f"is negative, but marked {letters[0]}")
     return np.where(said == letters[1], -abs(values), values)
+
+
+def _refuse_joint_hemispheres(sheet: Sheet) -> None:
+    """Such as NW, or the WMO's number of a quadrant."""
+    column = sheet.headed("hemi(spheres?)?|(wmo)?quadrant")
+    if column is not None and re.fullmatch(r"(?i)[ns]\W?[ew]|[1357]", sheet.first_cell(column)):
+        raise InputError(
+            f"{sheet.path}: {sheet.headings[column]!r} is not read; leave it out, and make south "
+            "and west negative"
+        )

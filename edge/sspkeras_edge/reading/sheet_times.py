@@ -17,8 +17,10 @@ from sspkeras_edge.reading.sheet import Sheet
 
 _NAMED_ZONE = re.compile(r"local|^LT$|^[A-Z]{1,2}[SDE]T$|(utc|gmt) ?[-+] ?0?[1-9]", re.I)
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)? ?(?:([-+]?)(\d\d?)(?::?(\d\d)|(\.\d+))?)?")
-_ZONE_HEADINGS = "(time)?zone|tz|(utc|gmt|tz|time)offset(h|hours?)?|offset(from)?utc"
-_CLOCK_PARTS = ("hours?|hr|hh", "minutes?|min", "seconds?|sec")
+_ZONE_HEADINGS = (
+    "(time)?zone|tz|offset|((utc|gmt|tz|time)offset|offset(from)?utc)(h|hours?|min(utes|s)?)?"
+)
+_CLOCK_PARTS = ("(dec(imal)?)?hours?|hr|hh", "minutes?|min", "seconds?|sec")
 _DATE_PARTS = ("year|yr|yyyy", "month|mon|mo")
 
 
@@ -37,7 +39,10 @@ def read_times(sheet: Sheet, column: str = "time") -> np.ndarray:
         return times
     zones = sheet.cells(zone)
     with sheet.blaming(zone, zones):
-        offsets = each_distinct(_offset_seconds, zones, np.int64)
+        if "min" in sheet.others[zone]:
+            offsets = np.nan_to_num(60 * sheet.floats(zone).clip(-840, 840)).astype(np.int64)
+        else:
+            offsets = each_distinct(_offset_seconds, zones, np.int64)
     stated = [bool(re.search(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d)", cell)) for cell in cells]
     return times - np.where(stated, 0, offsets).astype("m8[s]")
 
@@ -112,10 +117,12 @@ def _with_half_day(sheet: Sheet, cells: list[str]) -> list[str]:
 
 def _zone_column(sheet: Sheet) -> int | None:
     column = sheet.headed(_ZONE_HEADINGS)
-    if column is not None and sheet.others[column] == "zone":  # it may be an area's name
+    if column is not None and sheet.others[column] in ("zone", "offset"):  # of an area or a sensor?
         zone = sheet.first_cell(column)
         after_time = column - 1 in (sheet.columns.get("time"), sheet.columns.get("date"))
         named = re.match(r"[-+]\d|UTC|GMT|Z$|[A-Z]{1,3}[SDE]T$|\w+/\w|(?i:local)", zone)
+        if sheet.others[column] == "offset":
+            return column if after_time else None
         return column if named or (after_time and zone.isdigit()) else None
     return column
 
@@ -135,7 +142,7 @@ def _with_colons(clocks: list[str]) -> list[str]:
 
 def _offset_seconds(zone: str) -> int:
     found = _OFFSET.fullmatch(zone.strip().upper())
-    if not found or int(found[2] or 0) > 14:
+    if not found or int(found[2] or 0) > 14 or int(found[3] or 0) > 59:
         raise Misspelt(zone, "is no offset from UTC, such as +02:00")
     hours = int(found[2] or 0) + int(found[3] or 0) / 60 + float(found[4] or 0)
     return round(hours * (-3600 if found[1] == "-" else 3600))

@@ -36,6 +36,7 @@ def checked(measurements: Measurements) -> Measurements:
     quality.drop_impossible(casts)
     if casts.sampling is not Sampling.ANALYSED:
         scans.drop_stray_levels(casts)
+        scans.drop_stuck(casts)
         probes.drop_probe_faults(casts)
         scans.drop_spikes(casts)
         descents.drop_soak_and_upcast(casts)

@@ -15,6 +15,7 @@ from sspkeras_edge.reading import (
 
 NOON = np.datetime64("2026-08-01T12:00:00")
 LEVEL = np.arange(2.0, 202, 2)
+OFF_THE_AMAZON = (4, -48.5)
 
 
 def warmth(level):
@@ -38,7 +39,11 @@ def lost(cast):
 @pytest.mark.parametrize("sampling", [Sampling.UNKNOWN, Sampling.LOWERED])
 @pytest.mark.parametrize(
     ("scans", "stray"),
-    [([80], 0.4), ([20], 655), ([40, 41], 900), ([8], 8), ([0], 160), ([1], 90), ([99], 655)],
+    [
+        *[([80], 0.4), ([20], 655), ([40, 41], 900), ([8], 8), ([0], 160), ([1], 90), ([99], 655)],
+        *[(range(20, 23), 0.4), (range(1, 13), 655), (range(4), 90), (range(94, 100), 12)],
+        (range(25, 33), LEVEL[25:33] + 50),
+    ],
 )
 def test_a_stray_pressure_costs_only_its_own_scan(sampling, scans, stray):
     level = LEVEL.copy()
@@ -54,6 +59,10 @@ def test_a_stray_pressure_costs_only_its_own_scan(sampling, scans, stray):
         {"depth": LEVEL / 5, "temperature": 28, "salinity": np.interp(LEVEL, [20, 50], [0.5, 35])},
         {"depth": [0.5, 5, 10, 15, 20, 25], "temperature": 28, "salinity": [12, *[35] * 5]},
         {"depth": LEVEL / 10, "temperature": 20, "salinity": 0.1},
+        {"depth": [1, 2, 6, 9], "temperature": 0, "salinity": [3, 4, 29, 30], "place": (86, -170)},
+        {"depth": np.tile(LEVEL[:20], 3), "temperature": 20, "salinity": 35},
+        {"depth": LEVEL, "temperature": np.interp(LEVEL, [64, 66, 90], [12, 6, -1])},
+        {"depth": LEVEL * 2, "temperature": 18 + 8 * np.exp(-((LEVEL / 70) ** 3))},
         {"depth": LEVEL, "temperature": 6, "salinity": 8, "place": (57, 20)},
         {"depth": LEVEL / 4, "sound_speed": np.where(LEVEL < 100, 1530, 1490)},
         {"depth": np.arange(8.0), "temperature": [23, 23, 23, 22.9, 22.8, 22.7, 21.2, 15.5]},
@@ -69,6 +78,10 @@ def test_a_stray_pressure_costs_only_its_own_scan(sampling, scans, stray):
         "plume",
         "thin plume",
         "river",
+        "meltwater",
+        "descents only",
+        "cold front",
+        "mode water",
         "Baltic",
         "step",
         "thermocline",
@@ -78,7 +91,7 @@ def test_a_stray_pressure_costs_only_its_own_scan(sampling, scans, stray):
     ],
 )
 def test_strange_water_that_is_coherent_is_believed(columns):
-    cast = read(**columns)
+    cast = read(**{"place": OFF_THE_AMAZON, **columns})
     assert (len(cast.depth), cast.dropped) == (len(columns["depth"]), {})
 
 
@@ -96,6 +109,35 @@ def test_a_cell_that_fails_on_the_way_down(reading, fault):
     cast = read(depth=LEVEL, temperature=warmth(LEVEL), salinity=np.where(LEVEL > 160, reading, 35))
     assert lost(cast) == {fault: 20}
     assert list(np.isnan(cast.sound_speed)) == list(LEVEL > 160)
+
+
+@pytest.mark.parametrize(
+    ("place", "deepest", "reading"),
+    [((32.5, -64.5), 20, 0.3), ((24.5, 162.5), 20, 5), ((0, -25), 200, 25), ((40, -71), 40, 0.3)],
+)
+def test_a_cell_is_dead_where_no_river_reaches(place, deepest, reading):
+    level = LEVEL[deepest >= LEVEL]
+    cast = read(place=place, depth=level, temperature=warmth(level), salinity=reading)
+    assert (lost(cast), len(cast.depth)) == ({Fault.DEAD_CELL: len(level)}, len(level))
+
+
+def test_a_cell_that_is_fouled_near_the_surface():
+    salinity = np.where((LEVEL > 8) & (LEVEL < 18), 26 + LEVEL / 10, 35)
+    assert lost(read(depth=LEVEL, temperature=20, salinity=salinity)) == {Fault.UNSTABLE: 4}
+
+
+@pytest.mark.parametrize(("stop", "reading"), [(60, 0), (100, 0), (60, 30)])
+def test_a_stuck_sensor(stop, reading):
+    temperature = warmth(LEVEL)
+    temperature[40:stop] = reading
+    cast = read(depth=LEVEL, temperature=temperature, salinity=35)
+    assert lost(cast) == {Fault.STUCK: stop - 40}
+
+
+def test_a_probe_that_lands_shortly_before_its_record_ends():
+    depth = np.arange(0, 460.0, 2)
+    cast = read(depth=depth, temperature=24 - np.minimum(depth, 400) / 40)
+    assert (cast.depth[-1], list(cast.dropped)) == (pytest.approx(400, abs=6), [Fault.LANDED])
 
 
 def test_among_sparse_samples_a_stray_pressure_is_told_from_rows_in_no_order():

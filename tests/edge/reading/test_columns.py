@@ -20,14 +20,20 @@ SPELLINGS = (
         "Pressure (m)": DEPTH,
         "Pressure [psia]": (PRESSURE + 10.1325) / 0.689476,
         "Sea pressure": PRESSURE,
+        "prDM": PRESSURE,
+        "Depth [m below surface]": DEPTH,
     },
     {
         "temp": TEMPERATURE,
+        "t090C": TEMPERATURE,
+        "T (°C)": TEMPERATURE,
         "Temperature (°F)": TEMPERATURE * 1.8 + 32,
         "TEMP [K]": TEMPERATURE + 273.15,
     },
     {
         "psal": SALINITY,
+        "sal00": SALINITY,
+        "S (psu)": SALINITY,
         "Cond (µS/cm)": CONDUCTIVITY * 1000,
         "cond [S/m]": CONDUCTIVITY / 10,
         "cond": CONDUCTIVITY,
@@ -43,6 +49,11 @@ SCHEMES = [
     ("QV:ODV", "0 1", "4 8"),
     ("QV:SEADATANET", "1 2", "3 4"),
     ("quality", "good probably_good", "BAD suspect"),
+    ("T_qc", "1", "4"),
+    ("temp_qual", "1", "4"),
+    ("valid", "True 1", "False 0"),
+    ("is_bad", "no", "YES"),
+    ("status", "OK", "BAD"),
     ("POSITION_QC", "1 8 9", "4"),
 ]
 
@@ -122,6 +133,10 @@ def test_flags_in_netcdf(name, good, bad, attributes, in_arrays):
         "date (dd/mm/yyyy),launch time,lat,lon\n03/08/2024,10:20,-32.5,-64.25",
         "date,time,AM/PM,tz,lat,lon\n2024-08-03,1:20,PM,+3,-32.5,-64.25",
         "date,time (local),time (UTC),lat,lon\n2024-08-03,07:20,10:20,-32.5,-64.25",
+        "time,utc_offset_minutes,lat,lon\n2024-08-03 07:20,-180,-32.5,-64.25",
+        "time,offset,lat,lon\n2024-08-03 07:20,-3,-32.5,-64.25",
+        "time,lat,lon,offset\n2024-08-03 10:20,-32.5,-64.25,-3",
+        "date,decimal_hour,lat,lon\n2024-08-03,10.33333,-32.5,-64.25",
         "time,lat,lon\n1722680400000,-32.5,-64.25",
     ],
 )
@@ -141,6 +156,8 @@ def test_a_qualifying_column_is_used(tmp_path, content):
         ("time,lat,N/S,lon\n2024-08-03,1,W,2", "'W' is neither N nor S"),
         ("time,lat,N/S,lon\n2024-08-03,-1,N,2", "is negative, but marked N"),
         ("time,lat,lat_min,lon\n2024-08-03,1.5,30,2", "'lat_min' can't be added"),
+        ("time,lat,lon,hemisphere\n2024-08-03,1,2,SW", "'hemisphere' is not read"),
+        ("time,lat,lon\n2024-08-03,1,2\n#N/A,,\n", "line 3: time '#N/A' is missing"),
         ("time,lat (grad),lon\n2024-08-03,1,2", "give it in degrees"),
     ],
 )
@@ -148,6 +165,27 @@ def test_or_else_the_file_is_refused(tmp_path, content, cause):
     (path := tmp_path / "points.csv").write_text(content)
     with pytest.raises(InputError, match=cause):
         read_points(path)
+
+
+def test_a_column_may_say_that_the_pressure_is_absolute(tmp_path):
+    columns = {"pressure": PRESSURE + 10.1325, "pressure type": ["absolute"] * 30, "sv": SPEED}
+    (cast,) = read_casts(table(tmp_path, columns), **GIVEN)
+    np.testing.assert_allclose(cast.depth, DEPTH, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "** Latitude (S): 32.5\n** Longitude [deg W]: 64.25",
+        "* NMEA Latitude = 00 00.00 N\n* NMEA Longitude = 000 00.00 E\n** 32 30.0 S 64 15.0 W",
+        "** Lat: -32.5\n** Lon: -64.25\n** Time (local): 2024-08-03 07:20",
+    ],
+)
+def test_an_operators_notes_are_qualified_too(tmp_path, notes):
+    names = "# name 0 = prDM: Pressure\n# name 1 = t090C: Temperature"
+    (path := tmp_path / "a.cnv").write_text(f"* Sea-Bird\n{notes}\n{names}\n*END*\n1 20\n2 20\n")
+    (cast,) = read_casts(path, time=WHEN)
+    assert (cast.latitude, cast.longitude, cast.time) == (*PLACE, WHEN)
 
 
 def test_a_column_of_units_twin_sensors_and_summary_rows(tmp_path):
@@ -163,6 +201,7 @@ def test_a_column_of_units_twin_sensors_and_summary_rows(tmp_path):
     [
         ("depth,temp,cond\n1,20,4.8\n", "conductivity has no unit"),
         ("depth,temp,flag\n1,20,0\n2,20,1\n", "either of which may mean bad"),
+        ("depth,temp,quality\n1,20,G\n2,20,B\n", "holds B and G"),
         ("depth,temp,temp_qc\n1,20,4\n", "all samples flagged bad"),
     ],
 )

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sspkeras_edge.errors import InputError, check_format
-from sspkeras_edge.inference.assimilation.land import across_land
 from sspkeras_edge.inference.assimilation.legs import (
     COUNT,
     DEPTH,
@@ -21,6 +20,7 @@ from sspkeras_edge.inference.assimilation.legs import (
     samples_of,
 )
 from sspkeras_edge.inference.assimilation.nodes import nearest_node
+from sspkeras_edge.land import across_land
 from sspkeras_edge.reading import Cast, checked_casts
 from sspkeras_edge.times import DAY_SECONDS
 
