@@ -249,8 +249,8 @@ class Sheet:
 def _is_comment(cells: list[str]) -> bool:
     """A spreadsheet's errors start with # too, and so does a date too wide for its column."""
     failed = re.fullmatch(r"#[A-Z/0]+[!?]?|#{3,}", cells[0]) and any(cells[1:])
-    failed = failed or re.fullmatch(r"#N/[AD]|#[¡¿]?[^\Wa-z]+(/0)?[!?]", cells[0])
-    return cells[0].startswith("#") and not failed
+    surely = re.fullmatch(r"#N/[AD]|#[¡¿]?[^\Wa-z]+(/0)?[!?]", cells[0])
+    return cells[0].startswith("#") and not (failed or surely)
 
 
 def _parsed_at_once(lines: list[str], separator: str, types: np.dtype) -> list[np.ndarray]:
