@@ -26,6 +26,7 @@ def about_the_water(
         return {
             "shelf": (deep - known["log_depth"]) / (deep - shallow),
             "sst": known["sst_normal"] + known["sst_anomaly"],
+            "sst_is_field": known["sst_usable"] - known["sst_is_reading"],
             "topography": known["sea_level_mean"] - known["topography_below_normal"],
         } | {name: known[name] for name in _AS_THEY_ARE}
 

@@ -84,11 +84,10 @@ class Decoder(keras.layers.Layer):
         if knows_water:  # however strange the SST, the mixed layer follows it
             believed = tf.maximum(believed, self.guard.least_believed)
             believed += (1 - believed) * prior["mixed_layer"]
-            # With no field to go on, an unchecked correction is only the network's prejudice.
-            informed = tf.maximum(prior["sst_usable"], prior["sea_level_usable"])
-            believed *= tf.maximum(informed, prior["checked"])
             wider *= tf.exp(prior["log_spread"])
-        applied = believed * kept * correction
+        applied = believed * (
+            self._kept(correction, kept, prior) if knows_water else kept * correction
+        )
         # What the guard removes might have been right, so it joins the uncertainty.
         speed, doubt, more = prior["history"] + applied, correction - applied, {}
         factors = tf.concat([factors * wider, doubt], 1)
@@ -162,6 +161,15 @@ class Decoder(keras.layers.Layer):
             return affine_parts(shares, far, prior["shelf"] * far)
         far = affine(lambda trust: [1 - trust / guard.full_trust], prior["trust"])
         return affine_parts(shares, tf.maximum(far, prior["shelf"]), prior["shelf"])
+
+    def _kept(self, correction: tf.Tensor, share: tf.Tensor, prior: Tensors) -> tf.Tensor:
+        """The linear response to a field holds in any water. The network's own part may not, and
+        with no field to go on, it is mere prejudice unless it was checked."""
+        has_field = tf.maximum(prior["sst_is_field"], prior["sea_level_usable"])
+        own = (correction - prior["response"]) * tf.maximum(has_field, prior["checked"])
+        return (
+            share * own + (share + has_field * (self.calibration.gain - share)) * prior["response"]
+        )
 
     def _credible(self, strangeness: tf.Tensor) -> tf.Tensor:
         """(batch, 1, 2): by field, 1 until its anomaly is doubted, and 0 once it is ignored."""
