@@ -203,6 +203,20 @@ def test_a_plume_is_believed_where_it_is_and_not_beneath_or_far_off():
     assert estimate([replace(plume, latitude=HERE[0] + 1)]).speed_at(0) > usual(0) - 8
 
 
+def test_todays_sst_outranks_yesterdays_cast_that_it_contradicts_but_not_a_fresh_one():
+    sst, depth = float(PLAIN.temperature[0]) - 3, np.arange(0, 200, 5)
+    by_sst = estimate(None, sst=sst).sound_speed[0]
+    old, fresh = cast_of(depth, 0, north=0.15, ago=DAY), cast_of(depth, 0, ago=300)
+    assert estimate([old], sst=sst).sound_speed[0] == pytest.approx(by_sst, abs=1.5)
+    assert estimate([fresh], sst=sst).sound_speed[0] == pytest.approx(usual(0), abs=0.2)
+
+
+def test_the_spread_is_wider_past_samples_that_stop_in_a_thermocline():
+    gentle, steep = (estimate([cast_of([44, 46], np.array([fall, -fall]))]) for fall in (0, 2))
+    assert spread_at(steep, 50) > spread_at(gentle, 50) + 1
+    assert spread_at(steep, 46) < 0.1
+
+
 def test_a_cast_across_land_counts_for_nothing():
     def used(latitude, longitude):
         cast = Cast(latitude, longitude, WHEN, np.array([10.0]), np.array([1530.0]))

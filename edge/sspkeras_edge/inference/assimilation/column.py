@@ -18,6 +18,11 @@ _MOST_KNOTS = 56  # of the model's levels
 _STRETCHED = np.log(NODES + 150)  # the ocean's layers thicken with depth about like this
 _LEAST_EXPLAINED = 1e-4
 _SALINITY_REACH = 0.3  # of a measured departure, beyond the samples, in `_STRETCHED` depth
+_SPEED_A_SALINITY = 1.2  # m/s
+_USUAL_CONFLICT = 4.0  # squared, over its variance
+_SURE = 0.07  # (m/s)^2: legs that leave less variance than this hardly yield to an SST
+# Past a leg's end, the spread grows by this share of the gradient in its last metres, and fades.
+_END_METRES, _GRADIENT_SHARE, _LAYER_METRES = 2.0, 0.8, 8.0
 
 
 class Column(NamedTuple):
@@ -39,9 +44,18 @@ class _Readings(NamedTuple):
 
 
 def update(
-    evidence: Evidence, plain: Background, model: Background, levels: np.ndarray, scales: Scales
+    evidence: Evidence,
+    plain: Background,
+    model: Background,
+    levels: np.ndarray,
+    scales: Scales,
+    *,
+    has_reading: bool,
 ) -> Column:
-    """The Kalman update of `model`, which saw the surface inputs that `plain` did not."""
+    """The Kalman update of `model`, which saw the surface inputs that `plain` did not.
+
+    `has_reading` says that one of those is a fresh SST, measured here.
+    """
     seen = evidence.covered.nonzero()[0]
     speed, salinity, remaining, prior, doubt = (values[seen] for values in evidence[:-1])
     explained = np.maximum(1 - remaining / prior, _LEAST_EXPLAINED)
@@ -56,6 +70,8 @@ def update(
 
     # A reading of this value and error would, by itself, lead to the kriged mean and variance.
     values, error = speed / explained - (model.speed - plain.speed)[seen], remaining / explained
+    if has_reading:
+        error += _outdated(evidence, plain, model, seen)
     readings = _Readings(seen, values, explained, before[seen] / (before[seen] + error))
     # A departure somewhat larger than usual still has the usual shape with depth.
     strange = np.maximum(extra - scales.strange_room * model.variance, 0)
@@ -69,11 +85,35 @@ def update(
     change[seen] = alone + leeway * np.interp(NODES[seen], NODES[seen[at]], together)
     variance = before * np.interp(NODES, NODES[knots], kept)
     variance[seen] = leeway**2 + doubt
+    variance += _past_steep_ends(plain.speed[seen] + speed, seen, explained)
 
     most = np.interp(levels, NODES, np.sqrt(variance)) ** 2
     factors *= np.sqrt(most / np.maximum(np.vecdot(factors, factors), most))[:, None]
     salinity = np.interp(NODES, NODES[seen], salinity) * np.exp(-beyond / _SALINITY_REACH)
     return Column(change, variance, (plain.salinity + salinity).clip(0, 42), factors)
+
+
+def _outdated(
+    evidence: Evidence, plain: Background, model: Background, seen: np.ndarray
+) -> np.ndarray:
+    """More variance for legs whose warmth the SST contradicts, as when a front lies between.
+
+    It grows with the doubt that they had, so legs of this place and time still stand.
+    """
+    warmth = evidence.speed[seen] - _SPEED_A_SALINITY * evidence.salinity[seen]
+    conflict, remaining = warmth - (model.speed - plain.speed)[seen], evidence.variance[seen]
+    unexplained = conflict**2 - _USUAL_CONFLICT * (remaining + model.variance[seen])
+    felt = (2 - 2 * model.variance[seen] / plain.variance[seen]).clip(0, 1)
+    return felt * unexplained.clip(0, (remaining / _SURE) ** 2)
+
+
+def _past_steep_ends(speed: np.ndarray, seen: np.ndarray, explained: np.ndarray) -> np.ndarray:
+    """More variance, by node, just beyond samples that stop in a thermocline."""
+    depth, nearest = NODES[seen], _nearest(seen)
+    offset = NODES - depth[nearest]
+    inside = np.interp(depth[nearest] - np.sign(offset) * _END_METRES, depth, speed)
+    gradient = (speed[nearest] - inside) / _END_METRES * explained[nearest]
+    return (_GRADIENT_SHARE * gradient * offset * np.exp(-abs(offset) / _LAYER_METRES)) ** 2
 
 
 def _across_depths(

@@ -25,6 +25,7 @@ _SAME_SEABED_KM = 1.0
 # model at its own place.
 _SAME_MODEL = np.array([15.0, 15.0, 15.0, 2 * DAY_SECONDS])
 _SAME_DIVE = np.array([7.0, 7.0, 7.0, 4 * 3600.0])
+_FRESH = 1 / 24  # days, of an SST reading
 _COASTAL = Reason.SHELF | Reason.ENCLOSED
 
 
@@ -79,7 +80,8 @@ class Corrector:
         count = stack.shape[-1]
         scales = self.scales.at(profile.latitude, bool((profile.reasons | reasons) & _COASTAL))
         evidence = krige(departures, plain.speed[:count], plain.variance[:count], scales)
-        column = update(evidence, plain, model, profile.levels, scales)
+        has_reading = Reason.SST_READING_USED in profile.reasons and (profile.sst_age or 0) < _FRESH
+        column = update(evidence, plain, model, profile.levels, scales, has_reading=has_reading)
         seabed_below = stack[gridding.DEPTH, km[used] <= _SAME_SEABED_KM].max(initial=0)
         return Correction(column, model, len(used), reasons, NODES[count - 1], seabed_below)
 
