@@ -68,6 +68,8 @@ def meanings(words, key="flag_values", codes=None):
         ("sst_qc", 0, 2, meanings("cloud_free shallow_water cloudy")),
         ("mask", 9, 2, meanings("water land lake sea_ice", "flag_masks", "1b, 2b, 4b, 8b")),
         ("lsm", 0, 1, {}),
+        ("cloud_mask", 0, 1, {}),
+        ("sky", 0, 1, meanings("clear probably_cloudy cloudy")),
         ("wet", 1, 0, {"standard_name": "sea_binary_mask"}),
     ],
 )

@@ -100,9 +100,9 @@ def _columns(
     """The measures' values, and the samples that each one's flags mark."""
     columns = {m.kind: flattened(m.read(selection), sizes) for m in measures}
     dims = tuple(sizes)
-    judged = {m.kind: flags_of(contents, m.name, dims) for m in measures}
+    judged = {m.kind: flags_of(contents, m.name, dims, m.kind) for m in measures}
     if judged.keys() >= {"pressure", "depth"}:
-        del judged["depth"]
+        del judged["depth" if (columns["pressure"] > 0).any() else "pressure"]
     placing = (flags_of(contents, name, dims) for name in map(contents.find, PLACE) if name)
     judged["position"] = [name for names in placing for name in names]
     if (name := contents.spelt("position_qc")) and fits(contents[name], dims):

@@ -9,16 +9,18 @@ from sspkeras.sources.netcdf.opening import text
 from sspkeras.sources.netcdf.variables import Contents, attribute
 from sspkeras_edge.reading import bad_meanings, good_by_scheme, is_flag_name
 
-_USUAL_NAMES = ("{}_qc", "{}_quality_control", "{}_flag", "{}_qc_agg", "{}_flag_w", "{}_wodflag")
+_FLAG_WORD = (
+    "(qc|quality|control|(wod)?flags?|w|woce|seadatanet|qartod|agg|aggregate|primary|results?)"
+)
 _SUMS_UP = re.compile("aggregate|primary|qc_agg|summary|rollup", re.I)
 _CONVENTIONS = ("conventions", "quality_control_conventions", "standard_name", "long_name")
 
 
-def flags_of(contents: Contents, name: str, dims: tuple) -> list[str]:
+def flags_of(contents: Contents, name: str, dims: tuple, quantity: str = "") -> list[str]:
     """The variables that judge `name`. One that sums up several tests speaks for them."""
     listed = re.split(r"[\s,]+", attribute(contents[name], "ancillary_variables"))
     names = [n for n in listed if n in contents.dataset.variables and _is_flag(contents[n], n)]
-    names += filter(None, (contents.spelt(pattern.format(name)) for pattern in _USUAL_NAMES))
+    names += _named_after(contents, name, quantity)
     names = [n for n in dict.fromkeys(names) if fits(contents[n], dims)]
     summing = [
         n for n in names if _SUMS_UP.search(f"{n} {attribute(contents[n], 'standard_name')}")
@@ -29,6 +31,18 @@ def flags_of(contents: Contents, name: str, dims: tuple) -> list[str]:
         for n in names
         if n in summing
         or not (summing and tests.search(f"{n} {attribute(contents[n], 'standard_name')}"))
+    ]
+
+
+def _named_after(contents: Contents, name: str, quantity: str) -> list[str]:
+    """Such as TEMP_QC, qc_temperature, or a quality_flag that judges all the water."""
+    stems = re.escape(name) + f"|{quantity}" * bool(quantity and not contents.spelt(quantity))
+    own = re.compile(rf"({_FLAG_WORD}_)*({stems})(_{_FLAG_WORD})*", re.I)
+    general = re.compile("qc(_flags?)?|quality(_control)?_flags?", re.I)
+    return [
+        key
+        for key in map(str, contents.dataset.variables)
+        if is_flag_name(key) and (own.fullmatch(key) or (quantity and general.fullmatch(key)))
     ]
 
 

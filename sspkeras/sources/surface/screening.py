@@ -24,7 +24,7 @@ GOOD_LEVELS = {
 }
 _LAND_SHARES = ("land_binary_mask", "land_area_fraction")  # CF's standard names
 _SEA_SHARES = ("sea_binary_mask", "sea_area_fraction")
-_NOT_SEA = re.compile(r"land|(optional_|open_)?lake(_surface)?|cloudy?")
+_NOT_SEA = re.compile(r"land|(optional_|open_)?lake(_surface)?|(probably_)?cloudy?")
 _POOR = re.compile(
     r"(^|_)(bad|worst|low|poor|fail|suspect|questionable|invalid|missing|no_data|land"
     r"|not_(?!evaluated|cloud|land)|(?<!not_)(?<!no_)cloud(?!_?(free|less)))"
@@ -59,6 +59,8 @@ def _test(name: str, variable: xr.Variable, listed: bool) -> Test | None:
         return partial(_without_bits, int(np.bitwise_or.reduce(chosen))) if chosen else None
     if codes and (bad := [c for c, word in zip(codes, meanings, strict=True) if unwanted(word)]):
         return partial(_none_of, bad)
+    if name in ("cloud_mask", "cloud_flag") and not meanings:
+        return partial(within, limits=(0, 0))
     # A mere name, such as `land_mask`, doesn't say which side is 1. `stand_ins` finds that land.
     half = 50 if attribute(variable, "units") == "%" else 0.5
     if standard in _LAND_SHARES or (name == "lsm" and not standard):

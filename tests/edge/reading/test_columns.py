@@ -118,6 +118,17 @@ def test_flags_in_netcdf(name, good, bad, attributes, in_arrays):
 
 
 @pytest.mark.parametrize(
+    "name", ["TEMP_flags", "qc_temperature", "TEMP_SEADATANET_QC", "quality_flag", "DEPTH_QC"]
+)
+def test_a_flag_that_no_variable_lists_is_known_by_its_name(name):
+    columns = {"TEMP": TEMPERATURE, name: np.where(DEPTH > 40, 4, 1), "TEMP_DOXY_QC": [4] * 30}
+    data = xr.Dataset({key: ("n", values) for key, values in columns.items()})
+    data["DEPTH"], data["PRES"] = ("n", DEPTH, {"units": "m"}), ("n", DEPTH * np.nan)
+    (cast,) = sources.read_casts(data, **GIVEN)
+    np.testing.assert_allclose(cast.depth, DEPTH[DEPTH <= 40])
+
+
+@pytest.mark.parametrize(
     "content",
     [
         "time,lat,N/S,lon,E/W\n2024-08-03T10:20,32.5,S,64.25,W",
