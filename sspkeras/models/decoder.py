@@ -97,6 +97,7 @@ class Decoder(keras.layers.Layer):
             # The mixed layer trades the surface's estimate, and its errors, for the observation's.
             held = prior["sst_sharpness"] * prior["mixed_layer"]
             speed += held * (observed - speed[:, :, :1])
+            speed = tf.maximum(speed, self.surface.slowest(more["salinity"], self.depth))
             own = held * self.surface.spread(prior) + self._unknown_water(prior)
             factors = tf.concat([factors - held * factors[:, :, :1], own], 1)
             independent *= 1 - held * floats(np.exp(-self.depth / self.guard.surface_layer))

@@ -1,11 +1,11 @@
-"""Holding the surface to an observed SST, however unusual, and salinity to what is possible."""
+"""Holding the surface to an observed SST, however unusual, and the water to what is possible."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 
-from sspkeras.fusion.affine import affine
+from sspkeras.fusion.affine import affine, floats
 from sspkeras.fusion.layer import Tensors
 
 
@@ -18,6 +18,7 @@ class Surface:
     # m/s by which its sound speed errs, and a share of the local variability, for the salinity.
     speed_error: tuple[float, float] = 0.9, 0.2
     most_salinity_response: float = 2.5
+    freezing: tuple[float, float, float] = 1402.0, 1.06, 0.0125  # m/s; more by salinity, and by m
     # TEOS-10 at the surface, to 0.1 m/s: the terms 1, T, T^2, T^3, S, S T and S T^2.
     speed_terms: tuple[float, ...] = (
         1402.537,
@@ -32,6 +33,11 @@ class Surface:
     def salinity(self, prior: Tensors) -> tf.Tensor:
         most = self.most_salinity_response
         return tf.nn.relu(prior["salinity"] + most * tf.tanh(prior["salinity_response"] / most))
+
+    def slowest(self, salinity: tf.Tensor, depth: np.ndarray) -> tf.Tensor:
+        """The speed in water at its freezing point."""
+        fresh, per_salinity, per_metre = self.freezing
+        return per_salinity * salinity + floats(fresh + per_metre * depth)
 
     def spread(self, prior: Tensors) -> tf.Tensor:
         """(batch, 1, 1), of `sound_speed`."""

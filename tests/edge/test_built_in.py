@@ -67,6 +67,7 @@ def test_every_sea_gets_a_possible_profile_and_spread(estimator):
     at_sea = found.status != Status.UNAVAILABLE
     speed, spread = found.sound_speed[at_sea], found.sound_speed_std[at_sea]
     assert at_sea[-1]
+    assert np.ptp(found.profile(-1).salinity[:12]) < 2  # which water below freezing would upset
     assert 1395 < speed.min() < speed.max() < 1585
     assert 0.02 < spread.min() < spread.max() < 45
 
