@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Huge pages, and one heap that keeps what is freed, halve the time that TensorFlow spends in page faults.
 HEAP := GLIBC_TUNABLES=glibc.malloc.hugetlb=1 MALLOC_ARENA_MAX=1 \
 	MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=1073741824
-PYTEST := $(HEAP) $(BIN)/pytest -n 2 --dist loadfile
+PYTEST := $(HEAP) $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test quick portable lint bench
 

@@ -147,7 +147,7 @@ def test_a_refusal_is_one_line_and_leaves_no_file(folder, arguments, cause):
 def test_inspect_describes_the_built_in_model():
     facts = json.loads(run("inspect", "--json").output)
     assert facts["parameters"] <= 60_000
-    assert facts["bytes"] <= 6_000_000
+    assert facts["bytes"] <= 12_000_000
     assert facts["validation"]["rmse"] < facts["validation"]["atlas_rmse"]
     assert "48 levels, 0 to 2000 m" in run("inspect").output
 

@@ -17,7 +17,7 @@ using namespace tflite::micro;
 
 constexpr int kCentre = 12;  // of the 5 x 5 stencil
 // tflite-micro's own records are mostly pointers, so a 64-bit computer needs more.
-alignas(16) static uint8_t arena[sizeof(void*) == 4 ? 64000 : 85000];
+alignas(16) static uint8_t arena[sizeof(void*) == 4 ? 96000 : 130000];
 
 static MicroInterpreter* Start() {
   static MicroMutableOpResolver<SSPKERAS_OP_COUNT> ops;

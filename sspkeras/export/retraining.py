@@ -12,7 +12,7 @@ import tf_keras
 
 from sspkeras.export.choices import Recipe
 from sspkeras.fusion.affine import floats
-from sspkeras.models.graph import copy_core
+from sspkeras.models.graph import copy_core, round_weights
 from sspkeras.quiet import silenced
 from sspkeras_edge.inference import Arrays
 
@@ -48,7 +48,7 @@ def retrained(teacher: keras.Model, recipe: Recipe, features: Arrays, gains: np.
             student = tfmot.sparsity.keras.strip_pruning(student)
         if method == "clustered":
             student = tfmot.clustering.keras.strip_clustering(student)
-    return student
+    return student if recipe.precision == "int8-full" else round_weights(student)
 
 
 def _wrap(layer: Any, recipe: Recipe) -> Any:

@@ -167,10 +167,11 @@ class Decoder(keras.layers.Layer):
         """The linear response to a field holds in any water. The network's own part may not, and
         with no field to go on, it is mere prejudice unless it was checked."""
         has_field = tf.maximum(prior["sst_is_field"], prior["sea_level_usable"])
-        own = (correction - prior["response"]) * tf.maximum(has_field, prior["checked"])
-        return (
-            share * own + (share + has_field * (self.calibration.gain - share)) * prior["response"]
-        )
+        own_share = share * tf.maximum(has_field, prior["checked"])
+        if self.architecture == "paper":  # it has no linear part
+            return own_share * correction
+        linear_share = share + has_field * (self.calibration.gain - share)
+        return own_share * (correction - prior["response"]) + linear_share * prior["response"]
 
     def _credible(self, strangeness: tf.Tensor) -> tf.Tensor:
         """(batch, 1, 2): by field, 1 until its anomaly is doubted, and 0 once it is ignored."""

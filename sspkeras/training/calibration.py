@@ -12,7 +12,7 @@ from sspkeras.fusion.layer import Fusion
 from sspkeras.history.atlas import Atlas
 from sspkeras.levels import thickness, typical_spread
 from sspkeras.models.decoder import Calibration, Decoder
-from sspkeras.models.graph import assemble, copy_core, runner
+from sspkeras.models.graph import assemble, copy_core, round_weights, runner
 from sspkeras.training.checks import Checks, Trials, atlas_speed
 from sspkeras_edge.inference import Stencils, model_inputs
 from sspkeras_edge.profile import Z_90
@@ -21,7 +21,6 @@ PRIOR_PROFILES = 30  # with fewer validation profiles than this, the spread can 
 # At these depths, the least median spread over the globe, as a share of the typical one. Models
 # calibrated on several oceans come just above it.
 LEAST_SPREAD = (0, 100), (0.45, 0.55)
-FEWEST_ROUNDED, BIAS_STEP = 256, 2**-7
 
 
 def calibrated_model(fusion: Fusion, core: keras.Model, split: Split, atlas: Atlas) -> keras.Model:
@@ -30,7 +29,7 @@ def calibrated_model(fusion: Fusion, core: keras.Model, split: Split, atlas: Atl
     labelled = int(np.flatnonzero(counts >= 0.02 * counts.max())[-1] + 1)
     assert tables.year
     if fusion.features.architecture == "compact":
-        core = _rounded(core)
+        core = round_weights(copy_core(core))
     trials = Trials.of(split.validation.brought_to(tables.year, atlas))
     matchups, measured = trials.matchups, trials.matchups.sound_speed
 
@@ -57,19 +56,6 @@ def calibrated_model(fusion: Fusion, core: keras.Model, split: Split, atlas: Atl
 
     found = {"gain": gain, "spread": spread.tolist()}
     return model(checks, **found, far_spread=_far_spread(model({}, **found), depth))
-
-
-def _rounded(core: keras.Model) -> keras.Model:
-    """With weights on every fourth int8 code. It costs 0.04 m/s, and saves 10 kB gzipped."""
-
-    def rounded(weights: np.ndarray) -> np.ndarray:
-        largest = abs(weights).max() + 1e-9
-        step = 4 * largest / 127 if weights.ndim > 1 else BIAS_STEP
-        return (np.rint(weights / step) * step).clip(-largest, largest)
-
-    core = copy_core(core)
-    core.set_weights([rounded(x) if x.size >= FEWEST_ROUNDED else x for x in core.get_weights()])
-    return core
 
 
 def slope(

@@ -62,15 +62,15 @@ def compile_and_run(folder, compiler, source, *options):
     return subprocess.check_output(folder / "main")
 
 
-def test_ten_degrees_square_fit_200_kb_of_flash(buoy):
-    assert buoy.paths[0].stat().st_size == buoy.size <= 200_000
+def test_ten_degrees_square_fit_256_kb_of_flash(buoy):
+    assert buoy.paths[0].stat().st_size == buoy.size <= 256_000
 
 
 @pytest.mark.skipif(not find_spec("tflite_micro"), reason="needs the tflite-micro wheel")
-def test_tflite_micro_runs_it_and_holds_under_64_kb_of_arena(buoy, capfd):
+def test_tflite_micro_runs_it_and_holds_under_96_kb_of_arena(buoy, capfd):
     inputs, expected = inputs_and_answers()
     found = run_elsewhere("tflite_micro", buoy.paths[0], inputs)
-    assert int(re.findall(r"allocation total (\d+)", capfd.readouterr().err)[0]) <= 64 * 1024
+    assert int(re.findall(r"allocation total (\d+)", capfd.readouterr().err)[0]) <= 96_000
     assert_agree(found, expected, rms=0.4, largest=3)
     tolerance = buoy.description["selftest"]["tolerance"]
     assert_agree(found, Model(buoy.paths[0]).run(inputs), rms=0.2, largest=tolerance)

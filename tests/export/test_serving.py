@@ -19,7 +19,7 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from export_samples import (
     BUOY_BOX,
-    PAPER_BOX,
+    KUROSHIO,
     assert_agree,
     built_in,
     inputs_and_answers,
@@ -27,7 +27,7 @@ from export_samples import (
 )
 from sspkeras import export_model, load_keras
 from sspkeras.cli import main
-from sspkeras.export import building, serving, verification
+from sspkeras.export import building, serving
 from sspkeras.export.signatures import SPECS, Signatures
 from sspkeras.fusion.features import FeatureSet
 from sspkeras.fusion.layer import Fusion
@@ -48,7 +48,7 @@ def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     (folder / "9").mkdir()
     (folder / "models.config").write_text("mine")
-    box = ",".join(map(str, astuple(PAPER_BOX)))
+    box = ",".join(map(str, astuple(KUROSHIO)))
     with pytest.MonkeyPatch.context() as patch:  # an old export, which must keep up with the rise
         patch.setattr(serving, "Signatures", lambda *given: Signatures(*given[:-1], 1e9))
         result = CliRunner().invoke(main, ["export", "--serving", "--box", box, "--out", folder])
@@ -220,7 +220,11 @@ def test_a_network_too_large_to_export_is_still_saved(tmp_path, monkeypatch, cap
 
 
 def test_a_run_whose_int8_is_refused_gets_float32_and_a_warning(tmp_path, monkeypatch, caplog):
-    monkeypatch.setitem(verification.SHARE_OF_SPREAD, "int8", 0)
+    def spoil(core, precision):
+        for op in (op for op in core.ops if op.name == "CONV_2D"):
+            op.inputs[1].data = -3 * op.inputs[1].data
+
+    monkeypatch.setattr(building, "shrink_weights", spoil)
     monkeypatch.setattr(run_files, "add_version", lambda *arguments: None)
     fusion, core, decoder = stages(built_in())
     model = assemble(fusion.with_tables(fusion.tables.cropped(BUOY_BOX)), core, decoder)

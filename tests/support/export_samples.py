@@ -14,7 +14,7 @@ from sspkeras.models.graph import runner, stages
 from sspkeras.models.storage import load_keras
 from sspkeras_edge.geo import Box
 
-PAPER_BOX, BUOY_BOX = Box(5.5, 45.5, 150.5, 170.5), Box(30, 40, 151, 161)
+KUROSHIO, BUOY_BOX = Box(24.5, 44.5, 150.5, 170.5), Box(30, 40, 151, 161)
 _folder = TemporaryDirectory()
 built_in = cache(load_keras)
 
@@ -22,7 +22,7 @@ built_in = cache(load_keras)
 @cache
 def exported(precision, microcontroller=False):
     path = Path(_folder.name) / ("buoy.tflite" if microcontroller else f"{precision}.tflite")
-    box = BUOY_BOX if microcontroller else PAPER_BOX
+    box = BUOY_BOX if microcontroller else KUROSHIO
     return export_model(path, precision=precision, box=box, microcontroller=microcontroller)
 
 
@@ -55,6 +55,7 @@ def assert_agree(found, expected, rms, largest):
     """Statuses and gaps are the same, and every output is within these m/s."""
     assert found.keys() == expected.keys()
     np.testing.assert_array_equal(found["status"], expected["status"])
-    for name, values in expected.items():
+    np.testing.assert_allclose(found["seabed"], expected["seabed"], rtol=1e-4)
+    for name, values in ((name, x) for name, x in expected.items() if name != "seabed"):
         np.testing.assert_allclose(found[name], values, rtol=0, atol=largest, err_msg=name)
         assert np.sqrt(np.nanmean((found[name] - values) ** 2)) <= rms, name

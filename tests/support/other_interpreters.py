@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-ARENA = 85_000  # with 64-bit pointers, planning the arena takes more room than running in it
+ARENA = 130_000  # with 64-bit pointers, planning the arena takes more room than running in it
 OUTPUTS = ["covariance_factors", "deep_sound_speed", "sound_speed", "sound_speed_std", "status"]
 OUTPUTS += ["history"]  # added by format 2, after the others
 

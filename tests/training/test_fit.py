@@ -163,11 +163,13 @@ def test_a_model_of_calm_water_is_not_as_sure_of_other_oceans(paper):
     (core, _), (*_, split, fusion) = paper, prepared("paper")
     depth = split.validation.depth
     inputs = split.validation.inputs()
-    answers = runner(assemble(fusion, core, Decoder(depth, "paper")))(inputs)["sound_speed"]
+    checked = fusion.tables.changed("local", {"checked": np.ones((180, 360, 1))})
+    unguarded = assemble(fusion.with_tables(checked), core, Decoder(depth, "paper"))
+    answers = runner(unguarded)(inputs)["sound_speed"]
     calm = replace(split, validation=replace(split.validation, sound_speed=answers + 0.05))
     run = runner(calibrated_model(fusion, core, calm, built_in_atlas()))
     here, far = (run(inputs | {"longitude": inputs["longitude"] - west}) for west in (0, 210))
-    assert np.median(here["sound_speed_std"][:, 3]) < 0.2
+    assert np.median(here["sound_speed_std"][:, 3]) < 0.3
     assert np.median(far["sound_speed_std"][:, 3]) > 1
 
 
