@@ -22,9 +22,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FOLDERS.intersection(item.path.parents):
             item.add_marker(pytest.mark.slow)
-    items.sort(
-        key=lambda item: item.path.parent not in SLOW_FOLDERS
-    )  # so that workers end together
+    items.sort(key=lambda item: item.path.parent not in SLOW_FOLDERS)  # the longest first
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ from sspkeras.history.atlas import built_in_atlas
 from sspkeras_edge import Estimator, InputError
 from sspkeras_edge.geo import Box
 
-SETTINGS = {"profiles": "GDCSM_*.nc", "sst": "sst.nc", "box": [18, 26, 156, 164]}
+SETTINGS = {"profiles": "GDCSM_*.nc", "sst": "sst.nc", "box": [16, 30, 152, 168]}
 TRAIN = [sys.executable, "-c", "from sspkeras.cli import main; main()", "train"]
 
 
@@ -39,7 +39,7 @@ def config(data, name, **settings):
 @pytest.fixture(scope="module")
 def resumed(data):
     """A run that was killed during training, then started again: its folder and what it printed."""
-    training = {"epochs": 2, "teachers": 1, "batch_size": 128}
+    training = {"epochs": 2, "teachers": 1, "batch_size": 256}
     command = [*TRAIN, config(data, "run", training=training), "--out", data / "run"]
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
