@@ -20,7 +20,7 @@ from sspkeras import export_model
 from sspkeras.export.choices import PRECISIONS, STEPS
 from sspkeras_edge.inference.model import Model
 
-PAPER_BOX, BUOY_BOX = "5.5,45.5,150.5,170.5", "30,40,150,160"
+KUROSHIO, BUOY_BOX = "24.5,44.5,150.5,170.5", "30,40,150,160"
 RETRAINED = [
     ("int8", "plain"),
     ("int8", "pruned"),
@@ -71,7 +71,7 @@ def main() -> None:
         path = Path(folder) / "model.tflite"
         for precision, method, steps in variants:
             made = export_model(
-                path, model=args.run, box=PAPER_BOX, precision=precision, method=method, steps=steps
+                path, model=args.run, box=KUROSHIO, precision=precision, method=method, steps=steps
             )
             off = made.description["difference_from_keras"]
             print(

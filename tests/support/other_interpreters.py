@@ -14,13 +14,8 @@ import numpy as np
 
 ARENA = 130_000  # with 64-bit pointers, planning the arena takes more room than running in it
 OUTPUTS = ["covariance_factors", "deep_sound_speed", "sound_speed", "sound_speed_std", "status"]
-OUTPUTS += [
-    "history",
-    "salinity",
-    "reasons",
-    "seabed",
-    "mean_topography",
-]  # added by format 2, after the others
+# Added by format 2, after the others.
+OUTPUTS += ["history", "salinity", "reasons", "seabed", "mean_topography"]
 
 
 def tflite_runtime(path, inputs):
