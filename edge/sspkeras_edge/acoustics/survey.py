@@ -20,7 +20,8 @@ from sspkeras_edge.profile import LOWEST_SEABED, SPEED_RANGE, Z_90, Profile
 
 WIDEST_BEAM = 75.0  # degrees: as far as most multibeam sonars reach
 ANGLES = np.arange(0, WIDEST_BEAM + 0.5)
-Z_95 = 1.96  # standard deviations on either side that hold 95% of a normal error
+# Spreads are set so that 1.645 of them hold 90% of real errors. Those fall off as Laplace's do.
+Z_95 = 2.14
 HULL_SENSOR_ERROR = 0.1  # m/s
 HULL_PRIOR = 4.0  # how many readings' worth of trust the estimate's own spread starts with
 RESEND_SHARE = 0.25  # of the tolerance: a bias this large takes a beam from 95% within it to 92%
