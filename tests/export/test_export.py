@@ -129,7 +129,8 @@ def test_the_last_interpreter_for_32_bit_arm_runs_every_export(kind):
 @pytest.mark.parametrize(
     ("method", "precision"), [("aware", "int8-full"), ("pruned", "int8"), ("clustered", "int8")]
 )
-def test_retraining_gives_what_it_promises(tmp_path, method, precision):
+def test_retraining_gives_what_it_promises(tmp_path, monkeypatch, method, precision):
+    monkeypatch.setattr(building, "RETRAINING_ROWS", 2000)
     path = tmp_path / "model.tflite"
     made = export_model(path, box=KUROSHIO, precision=precision, method=method, steps=100)
     ops = Graph.read(path.read_bytes()).ops

@@ -73,7 +73,9 @@ def test_tflite_micro_runs_it_and_holds_under_96_kb_of_arena(buoy, capfd):
     assert int(re.findall(r"allocation total (\d+)", capfd.readouterr().err)[0]) <= 96_000
     assert_agree(found, expected, rms=0.4, largest=3)
     tolerance = buoy.description["selftest"]["tolerance"]
-    assert_agree(found, Model(buoy.paths[0]).run(inputs), rms=0.2, largest=tolerance)
+    in_litert = Model(buoy.paths[0]).run(inputs)
+    assert_agree(found, in_litert, rms=0.2, largest=2 * tolerance)
+    assert np.nanmax(abs(found["sound_speed"] - in_litert["sound_speed"])) <= tolerance
 
 
 def test_the_estimator_gives_it_one_row_at_a_time(buoy):

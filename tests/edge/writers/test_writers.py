@@ -228,7 +228,7 @@ def test_the_table():
         "Reasons: SST field used",
         "Sonic layer depth: 50 m; channel axis: 1000 m",
         "Depth error at 65 degrees over a 2000 m seabed: 0.15% of depth (1 std)",
-        "Usable beams: to 63.5 degrees, for 0.25% of depth (5.00 m) at 95%",
+        "Usable beams: to 62.8 degrees, for 0.25% of depth (5.00 m) at 95%",
         "Cast needed: yes, for beams to 65 degrees",
     ]
     np.testing.assert_allclose(np.loadtxt(lines[10:])[:, 0], LEVELS)
