@@ -134,6 +134,11 @@ class Matchups:
         sst, sea_level = sst or self.stencils("sst"), sea_level or self.stencils("sea_level")
         return model_inputs(self.latitude, self.longitude, self.time, sst, sea_level)
 
+    def atlas_speed(self, atlas: Atlas, depth: np.ndarray | None = None) -> np.ndarray:
+        """The atlas at each profile's place and season, on `depth` or else the profiles' own."""
+        depth = self.depth if depth is None else depth
+        return atlas.sound_speed(self.latitude, self.longitude, day_of_year(self.time), depth)
+
     def has_field(self, field: str) -> np.ndarray:
         return np.concatenate([is_matched(part.stencils(field)) for part in self._parts()])
 

@@ -6,9 +6,7 @@ from typing import Self
 import numpy as np
 
 from sspkeras.dataset.matchups import Matchups, is_matched
-from sspkeras.history.atlas import Atlas
 from sspkeras_edge.inference import Stencils
-from sspkeras_edge.times import day_of_year
 
 NETWORK = "network"
 IN_WATER = "profiles of the same month: needs in-water data"
@@ -46,11 +44,6 @@ class Cases:
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Cases":
         return Cases(self.matchups[rows], self.sst[rows], self.sea_level[rows])
-
-    def atlas_speed(self, atlas: Atlas, depth: np.ndarray) -> np.ndarray:
-        matchups = self.matchups
-        day = day_of_year(matchups.time)
-        return atlas.sound_speed(matchups.latitude, matchups.longitude, day, depth)
 
     def values(self, field: Stencils) -> np.ndarray:
         """A field at each profile; NaN where there is none of its time."""

@@ -81,7 +81,7 @@ class HistoryFit:
             history = replace(history, salinity=self._fit(history.salinity, *departures, weight)[0])
             del departures
         speed, anomaly = self._fit(history.speed, *self.speed, weight)
-        nearby = local.on_globe(local.kernels[NEAR] @ (local.shares.T @ weight))
+        nearby = local.nearby(NEAR, weight)
         trust = nearby / (nearby + HALF_TRUST_PROFILES)
         return replace(history, speed=speed, eofs=self._fit_eofs(anomaly, weight), trust=trust)
 

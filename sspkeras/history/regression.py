@@ -90,6 +90,10 @@ class LocalRegression:
         )
         return reduce(np.add, parts)
 
+    def nearby(self, scale: float, values: np.ndarray) -> np.ndarray:
+        """(row, column): the profiles' values, summed under the kernel of that scale."""
+        return self.on_globe(self.kernels[scale] @ (self.shares.T @ values))
+
     def on_globe(self, values: np.ndarray) -> np.ndarray:
         """(row, column, ...) from (active cell, ...), and 0 elsewhere."""
         whole = np.zeros((ROWS * COLUMNS, *values.shape[1:]), np.float32)

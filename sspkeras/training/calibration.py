@@ -13,7 +13,7 @@ from sspkeras.history.atlas import Atlas
 from sspkeras.levels import thickness, typical_spread
 from sspkeras.models.decoder import Calibration, Decoder
 from sspkeras.models.graph import assemble, copy_core, round_weights, runner
-from sspkeras.training.checks import Checks, Trials, atlas_speed
+from sspkeras.training.checks import Checks, Trials
 from sspkeras_edge.inference import Stencils, model_inputs
 from sspkeras_edge.profile import Z_90
 
@@ -50,7 +50,7 @@ def calibrated_model(fusion: Fusion, core: keras.Model, split: Split, atlas: Atl
 
     # The atlas is compared with the profiles as they were measured, and not as they would be now.
     as_measured = Trials.of(split.validation)
-    rival = as_measured.error(atlas_speed(as_measured.matchups, atlas))
+    rival = as_measured.error(as_measured.matchups.atlas_speed(atlas))
     local = Checks(trials, answer, atlas, tables, fusion.features)
     checks = local.checked(trials.error(answer["sound_speed"]), rival) | local.spread(answer)
 

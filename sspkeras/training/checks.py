@@ -12,7 +12,6 @@ from sspkeras.history.regression import LocalRegression, Term
 from sspkeras.levels import thickness
 from sspkeras.training.variation import READING_NOISE
 from sspkeras_edge.inference import Arrays, Stencils
-from sspkeras_edge.times import day_of_year
 
 SUCH_WATER = 9.0  # degrees: the scale over which a check holds, where the water is alike too
 SAME_SHELF, SAME_SPREAD = 2.0, 4.0  # degrees
@@ -55,11 +54,6 @@ def profile_errors(matchups: Matchups, sound_speed: np.ndarray) -> np.ndarray:
     return np.sqrt(np.nansum(weight * (sound_speed - matchups.sound_speed) ** 2, 1) / weight.sum(1))
 
 
-def atlas_speed(matchups: Matchups, atlas: Atlas) -> np.ndarray:
-    day = day_of_year(matchups.time)
-    return atlas.sound_speed(matchups.latitude, matchups.longitude, day, matchups.depth)
-
-
 class Checks:
     """Maps for the channels `checked`, `checked_on_shelf` and `log_spread`, from trials."""
 
@@ -95,5 +89,4 @@ class Checks:
         return {"log_spread": np.log1p(total / (count + 2 * PRIOR_PROFILES))}
 
     def _nearby(self, scale: float, values: np.ndarray) -> np.ndarray:
-        local = self.local
-        return local.on_globe(local.kernels[scale] @ (local.shares.T @ values))[..., None]
+        return self.local.nearby(scale, values)[..., None]

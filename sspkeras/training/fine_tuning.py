@@ -28,7 +28,7 @@ from sspkeras.history.seasons import WAVES
 from sspkeras.history.warming import brought_to
 from sspkeras.models.graph import assemble, runner, stages
 from sspkeras.training.calibration import slope
-from sspkeras.training.checks import Checks, Trials, atlas_speed
+from sspkeras.training.checks import Checks, Trials
 from sspkeras.training.folds import records_until
 from sspkeras_edge.inference import Arrays, SurfaceGrid, run_in_parts
 from sspkeras_edge.times import day_of_year
@@ -86,7 +86,7 @@ def fine_tune(start: keras.Model, year: float, split: Split, atlas: Atlas) -> Tu
     (record,) = records_until(training.time.max(), training.sea_level)
     tables = _with_sea_level(tables, record and brought_to(year, "sea_level", record))
     if checks:  # where the network proves itself, the guard lets go of it
-        proven = checks.checked(before, trials.error(atlas_speed(trials.matchups, atlas)))
+        proven = checks.checked(before, trials.error(trials.matchups.atlas_speed(atlas)))
         raised = {name: x - tables["local"].channel(name)[..., None] for name, x in proven.items()}
         tables = tables.changed("local", {name: x.clip(0) for name, x in raised.items()})
     answer = runner(model(tables))(trials.inputs)
@@ -105,8 +105,8 @@ def fine_tune(start: keras.Model, year: float, split: Split, atlas: Atlas) -> Tu
         tables = residuals.added_to(tables, "salinity_", share * saltier)
         tables = tables.changed("local", checks.spread(answer))
     tuned, held_out = model(tables), Trials.of(split.validation.less_rise(year))
-    errors = (held_out.error(runner(m)(held_out.inputs)["sound_speed"]) for m in (tuned, start))
-    if next(errors).mean() > next(errors).mean():
+    new, old = (held_out.error(runner(m)(held_out.inputs)["sound_speed"]) for m in (tuned, start))
+    if new.mean() > old.mean():
         return Tuned(start, 0, "the change did not help on the validation profiles")
     return Tuned(tuned, share, "the gain is clear on profiles that had no part in the fit")
 

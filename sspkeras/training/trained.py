@@ -14,7 +14,7 @@ from sspkeras.evaluation.cases import during
 from sspkeras.history.atlas import Atlas
 from sspkeras.levels import levels_below
 from sspkeras.models.graph import has_attention, runner, stages
-from sspkeras.training.checks import atlas_speed, profile_errors
+from sspkeras.training.checks import profile_errors
 from sspkeras.training.fine_tuning import Tuned
 from sspkeras.training.fit import Epoch
 from sspkeras_edge.inference import SEA_LEVEL_RISE
@@ -68,8 +68,9 @@ class Trained:
         return self.start.year if self.start else stages(self.network.model)[0].tables.year or 0
 
     def seen(self) -> np.ndarray:
-        changed = self.tuned is None or self.tuned.share > 0
-        own = self.split.training.fingerprints()[: None if changed else 0]
+        if self.start and self.tuned and not self.tuned.share:
+            return self.start.seen
+        own = self.split.training.fingerprints()
         return np.concatenate([own, self.start.seen]) if self.start else own
 
     def description(self) -> dict[str, Any]:
@@ -110,7 +111,7 @@ class Trained:
         parts = (level[n : n + _ROWS_AT_ONCE] for n in range(0, len(level), _ROWS_AT_ONCE))
         estimates = {
             "rmse": np.concatenate([run(part.inputs())["sound_speed"] for part in parts]),
-            "atlas_rmse": atlas_speed(matchups, self.atlas),
+            "atlas_rmse": matchups.atlas_speed(self.atlas),
         }
         errors = {name: profile_errors(matchups, x).mean() for name, x in estimates.items()}
         return {"profiles": len(matchups)} | {k: round(float(e), 3) for k, e in errors.items()}

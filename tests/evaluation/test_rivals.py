@@ -54,7 +54,7 @@ def fields_and_profiles(count, seed, west):
     fields = Stencils.of_readings(28 + warmth), Stencils.of_readings(1 + height)
     cases = Cases(samples_of(np.zeros((count, 4)), DEPTH, *place), *fields)
     signal = np.outer(warmth, [2.5, 1, 0, 0]) + np.outer(height, [0, 20, 40, 10])
-    cases.matchups.sound_speed[:] = cases.atlas_speed(atlas, DEPTH) + 2 + signal
+    cases.matchups.sound_speed[:] = cases.matchups.atlas_speed(atlas, DEPTH) + 2 + signal
     return cases
 
 
@@ -74,5 +74,5 @@ def test_rivals_give_the_atlas_far_from_their_data_and_say_so():
     assert set(found) == {"seof_r", "sitp", "mean", "atlas"}
     for name in ("seof_r", "sitp", "mean"):
         assert found[name].from_atlas == 3
-        expected = wanted.atlas_speed(built_in_atlas(), DEPTH)
+        expected = wanted.matchups.atlas_speed(built_in_atlas(), DEPTH)
         np.testing.assert_allclose(found[name].sound_speed, expected)

@@ -17,7 +17,7 @@ def rival_estimates(
     cases: Cases, past: Cases | None, atlas: Atlas, depth: np.ndarray
 ) -> dict[str, MethodProfiles]:
     """`past` holds the profiles that rivals may learn from, on `depth`."""
-    matchups, atlas_speed = cases.matchups, cases.atlas_speed(atlas, depth)
+    matchups, atlas_speed = cases.matchups, cases.matchups.atlas_speed(atlas, depth)
     speeds = {}
     if past:
         speeds["seof_r"] = seof_regression(past, cases, atlas)
@@ -31,4 +31,4 @@ def rival_estimates(
     estimates = {name: MethodProfiles.or_atlas(depth, x, atlas_speed) for name, x in speeds.items()}
     # Against profiles held on coarse levels, the atlas's own finer ones would count as error.
     own = depth if np.array_equal(matchups.depth, depth) else atlas.depth
-    return estimates | {"atlas": MethodProfiles(own, cases.atlas_speed(atlas, own))}
+    return estimates | {"atlas": MethodProfiles(own, cases.matchups.atlas_speed(atlas, own))}

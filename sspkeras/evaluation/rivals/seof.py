@@ -23,7 +23,7 @@ SEA_LEVEL_UNIT = 0.1  # metres, so that it varies about as much as SST does in d
 def seof_regression(known: Cases, wanted: Cases, atlas: Atlas) -> np.ndarray:
     """Profiles on the known ones' depths; NaN where none of those is within reach."""
     depth, root = known.matchups.depth, np.sqrt(thickness(known.matchups.depth), dtype=np.float32)
-    departure = (known.matchups.sound_speed - known.atlas_speed(atlas, depth)) * root
+    departure = (known.matchups.sound_speed - known.matchups.atlas_speed(atlas, depth)) * root
     # An old cast's own surface reading can stand in for the satellite's.
     sst = known.values(known.sst)
     known_x = _regressors(
@@ -49,7 +49,7 @@ def seof_regression(known: Cases, wanted: Cases, atlas: Atlas) -> np.ndarray:
                 weight = np.exp(-((away / SCALE) ** 2) / 2).astype(np.float32)[:, None]
                 x, at = (_around(centre, part) for part in (known_x[near], wanted_x[rows]))
                 estimate[rows] = _local_estimate(departure[near], x, weight, at)
-    return estimate / root + wanted.atlas_speed(atlas, depth)
+    return estimate / root + wanted.matchups.atlas_speed(atlas, depth)
 
 
 def _regressors(cases: Cases, sst: np.ndarray, atlas: Atlas) -> np.ndarray:
